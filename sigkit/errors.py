@@ -1,0 +1,39 @@
+"""The error that bad input raises, and the checks that most functions share."""
+
+import math
+from collections.abc import Collection, Iterable
+from itertools import islice
+from numbers import Integral, Real
+
+
+class InputError(ValueError):
+    """Input that sigkit cannot use. The message names the place and the remedy."""
+
+
+def listed(values: Iterable[object], most: int = 5) -> str:
+    """Quote the first few values, for a message."""
+    first = list(islice(values, most + 1))
+    return ", ".join(repr(str(value)) for value in first[:most]) + (", ..." if len(first) > most else "")
+
+
+def choose(what: str, value: object, allowed: Collection[str]) -> str:
+    """Return the allowed name that `value` spells, in any letter case."""
+    for name in allowed:
+        if name.lower() == str(value).strip().lower():
+            return name
+    raise InputError(f"Unknown {what} {value!r}. Choose one of: {', '.join(allowed)}.")
+
+
+def whole_number(what: str, value: object, least: int = 1) -> int:
+    """Return `value` as an integer of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral | float) or value % 1 or int(value) < least:
+        raise InputError(f"{what} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def number_between(what: str, value: object, low: float, high: float = math.inf) -> float:
+    """Return `value` as a finite number from `low` to `high`, ends included."""
+    if not isinstance(value, Real) or not math.isfinite(value) or not low <= float(value) <= high:
+        span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise InputError(f"{what} must be a number {span}, not {value!r}.")
+    return float(value)

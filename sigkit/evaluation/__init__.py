@@ -1,0 +1,1 @@
+"""Matching, scores, the simulation study and cohort statistics."""

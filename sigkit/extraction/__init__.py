@@ -1,0 +1,1 @@
+"""De novo extraction: one file a method, listed in ``api.METHODS``."""

@@ -1,0 +1,109 @@
+"""`extract` and its table of methods."""
+
+from dataclasses import replace
+from itertools import count, islice, product
+from string import ascii_uppercase
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sigkit import tables
+from sigkit.errors import InputError, choose, whole_number
+from sigkit.parallel import Workers
+from sigkit.problem import Method, Problem, Solution, labelled_fit, relative_weights, solve
+from sigkit.results import Fit
+
+METHODS = {
+    "negbin": Method("sigkit.extraction.negbin:extract", ("opportunities", "fixed")),
+    "nmf": Method("sigkit.extraction.nmf:extract"),
+}
+
+
+def extract(
+    catalogue: pd.DataFrame,
+    method: str = "negbin",
+    rank: int | None = None,
+    seed: int = 0,
+    *,
+    fixed: pd.DataFrame | None = None,
+    opportunities: pd.DataFrame | pd.Series | None = None,
+    workers: Workers = None,
+    **options: Any,
+) -> Fit:
+    """Find the signatures of a cohort de novo.
+
+    Parameters
+    ----------
+    catalogue : DataFrame
+        Channels x samples, in mutations. Any alphabet works.
+    method : str
+        A key of `METHODS`; docs/methods.md gives each one's source paper.
+    rank : int, optional
+        The number of signatures, fixed ones included. By default the method's own rule chooses.
+    seed : int
+        A seed gives one result, whatever the number of workers.
+    fixed : DataFrame, optional
+        Channels x known signatures to hold while looking for new ones.
+    opportunities : DataFrame or Series, optional
+        Channels x samples, or one column for all. Signatures are stated for the cohort's mean opportunity.
+    workers : int, Dask client or scheduler address, optional
+        Where restarts run. By default, on the cores allotted to this process.
+    **options
+        The method's own options.
+
+    Returns
+    -------
+    Fit
+        New signatures are named ``denovo-A``, ``denovo-B`` ..., the one with most mutations first.
+    """
+    method = choose("extraction method", method, METHODS)
+    function = METHODS[method].prepare(method, options, fixed=fixed, opportunities=opportunities)
+    catalogue = tables.checked_catalogue(catalogue)
+    known = None if fixed is None else tables.checked_signatures(fixed, catalogue.index)
+    sites = weights = None
+    if opportunities is not None:
+        sites = tables.checked_opportunities(opportunities, catalogue)
+        weights = relative_weights(sites, relative_weights(sites, np.ones(len(sites))).mean(axis=1))
+    rank = None if rank is None else whole_number("rank", rank)
+    problem = Problem.of(catalogue, seed, known, sites, weights, rank=rank, workers=workers)
+    _check_rank(problem)
+
+    solution = solve(function, problem, options)
+    given = solution.names or ([] if known is None else list(known.columns))
+    names = given + _new_names(solution.signatures.shape[1] - len(given), taken=given)
+    parameters = {"seed": problem.seed, "rank": rank} | options
+    return labelled_fit(_largest_first(solution, len(given)), pd.Index(names), catalogue, weights, method, parameters)
+
+
+def _check_rank(problem: Problem) -> None:
+    if not len(problem.samples):
+        raise InputError("The catalogue has no mutations, so there is nothing to extract.")
+    if problem.rank is None:
+        return
+    held = problem.reference.shape[1]
+    if problem.rank < held:
+        raise InputError(f"rank={problem.rank} counts the {held} fixed signatures too. Raise it, or leave it out.")
+    if problem.rank > len(problem.channels):
+        raise InputError(
+            f"rank={problem.rank} is more than the catalogue's {len(problem.channels)} channels. Lower it."
+        )
+
+
+def _new_names(number: int, taken: list[str]) -> list[str]:
+    words = ("denovo-" + "".join(word) for size in count(1) for word in product(ascii_uppercase, repeat=size))
+    return list(islice((word for word in words if word not in taken), number))
+
+
+def _largest_first(solution: Solution, leading: int) -> Solution:
+    totals = np.abs(solution.exposures[leading:]).sum(axis=1)
+    order = np.concatenate([np.arange(leading), leading + np.argsort(-totals, kind="stable")])
+    return replace(
+        solution,
+        signatures=solution.signatures[:, order],
+        exposures=solution.exposures[order],
+        per_exposure={key: values[order] for key, values in solution.per_exposure.items()},
+        per_channel={key: values[:, order] for key, values in solution.per_channel.items()},
+        per_signature={key: np.asarray(values)[order] for key, values in solution.per_signature.items()},
+        draws=None if solution.draws is None else solution.draws[:, order],
+    )

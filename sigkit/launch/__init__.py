@@ -1,0 +1,1 @@
+"""The command line, notebook runs, reports and dashboards."""

@@ -1,0 +1,64 @@
+"""The bundled COSMIC signatures."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sigkit import channels
+from sigkit.errors import InputError, choose
+
+DATA = Path(__file__).with_name("data")
+VERSIONS = ("2", "3", "3.1", "3.2", "3.3", "3.4", "3.5", "3.6")
+LATEST = VERSIONS[-1]
+BUILDS = ("GRCh37", "GRCh38", "mm9", "mm10", "mm39")
+COSMIC_KINDS = ("SBS96", "DBS78", "ID83")
+
+_BUILD_ALIASES = {"hg19": "GRCh37", "b37": "GRCh37", "hg38": "GRCh38", "grcm38": "mm10", "grcm39": "mm39"}
+
+
+def build_name(build: str) -> str:
+    """The bundled tables' name for a genome build: ``"GRCh37"`` for ``"hg19"``."""
+    return choose("genome build", _BUILD_ALIASES.get(str(build).strip().lower(), build), BUILDS)
+
+
+def version_name(version: str | float) -> str:
+    """The bundled tables' name for a COSMIC version: ``"3"`` for ``"v3.0"``."""
+    return choose("COSMIC version", str(version).strip().lower().removeprefix("v").removesuffix(".0"), VERSIONS)
+
+
+@cache
+def _stored(kind: str) -> dict[str, np.ndarray]:
+    with np.load(DATA / f"cosmic_{kind}.npz") as arrays:
+        return dict(arrays)
+
+
+def cosmic(
+    version: str | float = LATEST, kind: str = "SBS96", build: str = "GRCh37", exome: bool = False
+) -> pd.DataFrame:
+    """COSMIC's reference signatures (Alexandrov et al. 2020, Nature 578:94). COSMIC's own terms of use apply.
+
+    Parameters
+    ----------
+    version : str or float
+        2, 3, or 3.1 to 3.6. Version 2 has SBS96 only, named ``Signature_1`` to ``Signature_30``.
+    kind : {"SBS96", "DBS78", "ID83"}
+    build : {"GRCh37", "GRCh38", "mm9", "mm10", "mm39"}
+    exome : bool
+        Signatures as an exome shows them. COSMIC has one ID83 set, which serves every build and territory.
+
+    Returns
+    -------
+    DataFrame
+        Channels x signatures; each column sums to 1.
+    """
+    version, kind, build = version_name(version), choose("COSMIC kind", kind, COSMIC_KINDS), build_name(build)
+    if kind == "ID83":
+        build, exome = "GRCh37", False
+    stored = _stored(kind)
+    chosen = stored["sets"] == f"{version} {build} {'exome' if exome else 'genome'}"
+    if not chosen.any():
+        raise InputError(f"COSMIC version {version} has no {kind} signatures. Choose version 3 or later.")
+    values = stored["spectra"][stored["rows"][chosen]].T.astype(float)
+    return pd.DataFrame(values / values.sum(axis=0), channels.labels(kind), stored["names"][chosen].tolist())

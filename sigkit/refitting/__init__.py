@@ -1,0 +1,1 @@
+"""Refitting known signatures: one file a method, listed in ``api.METHODS``."""

@@ -1,0 +1,19 @@
+"""Cosine similarity between the columns of arrays."""
+
+import numpy as np
+
+
+def unit_columns(columns: np.ndarray) -> np.ndarray:
+    """Scale each column to Euclidean length 1; a zero column stays zero."""
+    norms = np.linalg.norm(columns, axis=-2, keepdims=True)
+    return columns / np.where(norms > 0, norms, 1)
+
+
+def cosine_matrix(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """A x B cosines between the columns of a K x A and a K x B array."""
+    return np.clip(unit_columns(left).T @ unit_columns(right), -1, 1)
+
+
+def paired_cosines(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The cosine of each column of `left` with the same column of `right`."""
+    return np.clip((unit_columns(left) * unit_columns(right)).sum(axis=-2), -1, 1)

@@ -1,0 +1,98 @@
+"""Checks of labelled tables, made once where they enter the API."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sigkit import channels
+from sigkit.errors import InputError, listed
+from sigkit.limits import check_size
+
+
+def checked_table(table: Any, what: str, column: str, signed: bool = False) -> pd.DataFrame:
+    """Return a channels x `column`s table with unique labels and finite, non-negative numbers."""
+    if isinstance(table, pd.Series):
+        table = table.to_frame(column if table.name is None else table.name)
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(
+            f"The {what} must be a DataFrame of channels x {column}s, not {type(table).__name__}. "
+            "sigkit.read_matrix reads one from a file."
+        )
+    check_size(f"{column}s", table.shape[1], f"The {what}")
+    check_size("matrix cells", table.size, f"The {what}")
+    if table.empty:
+        raise InputError(f"The {what} has no channels or no {column}s.")
+    if channels.kind_of(table.columns) and not channels.kind_of(table.index):
+        raise InputError(f"The {what} has its channels as columns. Transpose it with .T.")
+    for axis, name in ((table.index, "channel"), (table.columns, column)):
+        if not axis.is_unique:
+            raise InputError(f"The {what} repeats {name} {listed(axis[axis.duplicated()].unique())}. Keep one of each.")
+    values = table.to_numpy()
+    if values.dtype.kind not in "iuf":
+        numbers = table.apply(pd.to_numeric, errors="coerce").astype(float)
+        values = numbers.to_numpy()
+    else:
+        numbers = table
+    bad = ~np.isfinite(values) if signed else ~(np.isfinite(values) & (values >= 0))
+    if bad.any():
+        row, place = np.argwhere(bad)[0]
+        raise InputError(
+            f"The {what} has {table.iat[row, place]} for {column} '{table.columns[place]}', channel "
+            f"'{table.index[row]}'. Every cell must be a number of at least 0, with channel labels as the index."
+        )
+    return numbers
+
+
+def checked_catalogue(catalogue: Any) -> pd.DataFrame:
+    """Return a channels x samples table of counts, in plotting order if its alphabet is a known one."""
+    table = checked_table(catalogue, "catalogue", "sample")
+    values = table.to_numpy()
+    totals = values.sum(axis=0)
+    totals = totals[totals > 0]
+    if values.dtype.kind == "f" and len(totals) and np.allclose(totals, 1, atol=0.01) and (values % 1).any():
+        raise InputError("Every sample of the catalogue sums to 1, so it holds proportions. Give counts of mutations.")
+    kind = channels.kind_of(table.index)
+    return table.reindex(channels.labels(kind)) if kind else table
+
+
+def aligned(table: pd.DataFrame, index: pd.Index, what: str, other: str = "catalogue") -> pd.DataFrame:
+    """Put the rows of `table` in the order of `index`, which must hold the same channels."""
+    if table.index.equals(index):
+        return table
+    if len(table) != len(index) or not index.isin(table.index).all():
+        missing, extra = index.difference(table.index, sort=False), table.index.difference(index, sort=False)
+        sides = [
+            f"only the {side} has {listed(only, 3)}" for side, only in ((other, missing), (what, extra)) if len(only)
+        ]
+        raise InputError(f"The {what} and the {other} must have the same channels, but {' and '.join(sides)}.")
+    return table.reindex(index)
+
+
+def checked_signatures(signatures: Any, index: pd.Index | None = None, other: str = "catalogue") -> pd.DataFrame:
+    """Return channels x signatures with columns that sum to 1, in the order of `index` if given."""
+    table = checked_table(signatures, "signature table", "signature")
+    if index is not None:
+        table = aligned(table, index, "signature table", other)
+    values = table.to_numpy(float)
+    totals = values.sum(axis=0)
+    if (totals == 0).any():
+        raise InputError(f"Signature {listed(table.columns[totals == 0])} is all zeros. Remove it.")
+    return pd.DataFrame(values / totals, table.index, table.columns)
+
+
+def checked_opportunities(opportunities: Any, catalogue: pd.DataFrame) -> np.ndarray:
+    """Return channels x samples opportunities, from one column for all samples or a column for each."""
+    table = aligned(checked_table(opportunities, "opportunity table", "sample"), catalogue.index, "opportunity table")
+    if table.shape[1] > 1:
+        if len(missing := catalogue.columns.difference(table.columns)):
+            raise InputError(f"The opportunity table has no column for sample {listed(missing)}. Add one for each.")
+        table = table[catalogue.columns]
+    values = np.broadcast_to(table.to_numpy(float), catalogue.shape)
+    if (impossible := (values == 0) & (catalogue.to_numpy() > 0)).any():
+        row, column = np.argwhere(impossible)[0]
+        raise InputError(
+            f"Sample '{catalogue.columns[column]}' has mutations in channel '{catalogue.index[row]}', where its "
+            "opportunity is 0. Count mutations and opportunities over the same regions."
+        )
+    return values
