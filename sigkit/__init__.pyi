@@ -6,3 +6,7 @@ from .reference.signatures import cosmic as cosmic
 from .refitting.api import refit as refit
 from .results import Fit as Fit
 from .results import load as load
+from .simulation.api import Simulation as Simulation
+from .simulation.api import simulate as simulate
+from .simulation.profiles import learn_profile as learn_profile
+from .simulation.profiles import profile as profile
