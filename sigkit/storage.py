@@ -7,7 +7,7 @@ import platform
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from filelock import FileLock, Timeout
 
 from sigkit.errors import InputError, listed
 
@@ -22,41 +23,77 @@ FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 PathLike = str | os.PathLike[str]
 
-_FORMULA = r"^('*[=+\-@\t\r])"
+_FORMULA = r"'*[=+\-@\t\r]"
 _PACKAGES = ("sigkit-mutsig", "numpy", "scipy", "pandas", "numba", "pysam", "pyarrow", "altair", "papermill")
 
 
-def check_replaceable(folder: Path, overwrite: bool) -> None:
-    """Refuse to put results at `folder` if that would lose anything that the user did not ask to replace."""
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        return
-    if not (folder / MANIFEST).is_file():
-        raise InputError(f"{folder} already holds files that are not sigkit results. Choose a new or empty folder.")
-    if not overwrite:
-        raise InputError(f"{folder} already holds results. Choose another folder, or ask to overwrite them.")
-    if added := sorted(set(_files(folder)) - set(read_manifest(folder)["files"])):
-        raise InputError(f"{folder} holds files that sigkit did not write: {listed(added)}. Move them out first.")
+def _replaced_entries(folder: Path, names: Iterable[str], overwrite: bool) -> list[str]:
+    """The entries of earlier results in `folder`, manifest first. Refuses if writing `names` would lose anything."""
+    written: list[str] = []
+    if (folder / MANIFEST).exists():
+        written = read_manifest(folder)["files"]
+        if not overwrite:
+            raise InputError(f"{folder} already holds results. Choose another folder, or ask to overwrite them.")
+    earlier = {Path(file).parts[0] for file in written}
+    at_risk = earlier.union(names)
+    present = [entry for entry in folder.iterdir() if entry.name in at_risk]
+    files = [file for entry in present for file in (_files(entry, folder) if entry.is_dir() else [entry.name])]
+    if foreign := sorted(set(files) - set(written)):
+        raise InputError(f"Writing to {folder} would replace your {listed(foreign)}. Choose another folder.")
+    return sorted((entry.name for entry in present), key=lambda name: name != MANIFEST)
+
+
+def _publish(new: Path, old: Path, folder: Path, overwrite: bool) -> None:
+    """Swap the results in by renaming. The manifest leaves first and arrives last, and a failure undoes the moves."""
+    names = sorted((entry.name for entry in new.iterdir()), key=lambda name: name == MANIFEST)
+    moves = [(folder / name, old / name) for name in _replaced_entries(folder, names, overwrite)]
+    moves += [(new / name, folder / name) for name in names]
+    with ExitStack() as undo:
+        for source, target in moves:
+            source.rename(target)
+            undo.callback(target.rename, source)
+        undo.pop_all()
 
 
 @contextmanager
-def whole_folder(folder: PathLike, overwrite: bool = False) -> Iterator[Path]:
-    """Yield a scratch folder that becomes `folder` if the block ends well, and vanishes otherwise."""
+def claimed_folder(folder: PathLike) -> Iterator[Path]:
+    """Create `folder` and hold it against other runs. A new folder that stays empty is removed again."""
     target = Path(folder).expanduser().resolve()
-    check_replaceable(target, overwrite)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".sigkit-partial-", dir=target.parent))
-    new, old = scratch / "new", scratch / "old"
+    if target.exists() and not target.is_dir():
+        raise InputError(f"{target} is a file. Name a folder for the results.")
+    created = not target.exists()
+    target.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(target / ".sigkit-lock")
     try:
-        new.mkdir()
-        yield new
-        check_replaceable(target, overwrite)
-        if target.exists() and any(target.iterdir()):
-            target.rename(old)
-        new.replace(target)
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"Another run is writing to {target}. Wait for it, or choose another folder.") from None
+    try:
+        yield target
     finally:
-        if old.exists() and not target.exists():
-            old.rename(target)
-        shutil.rmtree(scratch, ignore_errors=True)
+        Path(lock.lock_file).unlink(missing_ok=True)
+        lock.release()
+        if created and not any(target.iterdir()):
+            target.rmdir()
+
+
+@contextmanager
+def whole_folder(folder: PathLike, overwrite: bool = False, names: Iterable[str] = ()) -> Iterator[Path]:
+    """Yield a scratch folder whose entries move into `folder` if the block ends well, and vanish otherwise.
+
+    Other files in `folder` stay as they are. Give the `names` to be written to learn of a clash before the work.
+    """
+    with claimed_folder(folder) as target:
+        _replaced_entries(target, names, overwrite)
+        new = target / ".sigkit-partial"
+        shutil.rmtree(new, ignore_errors=True)  # left by a killed run
+        try:
+            new.mkdir()
+            yield new
+            with tempfile.TemporaryDirectory(prefix=".sigkit-earlier-", dir=target) as old:
+                _publish(new, Path(old), target, overwrite)
+        finally:
+            shutil.rmtree(new, ignore_errors=True)
 
 
 def as_text(values: Any) -> Any:
@@ -66,13 +103,13 @@ def as_text(values: Any) -> Any:
     if values.dtype.kind != "O":
         return values
     texts = values.astype("str")
-    risky = np.asarray(texts.str.contains(r"^'*[=+\-@\t\r]", na=False)) & np.asarray(texts.str.len() > 1)
+    risky = np.asarray(texts.str.match(_FORMULA, na=False)) & np.asarray(texts.str.len() > 1)
     return values.astype(object).where(~risky, "'" + texts) if risky.any() else values
 
 
 def from_text(values: pd.Index) -> pd.Index:
     """Undo `as_text` on labels."""
-    return values.str.replace("^'" + _FORMULA[1:], r"\1", regex=True)
+    return values.str.replace(f"^'({_FORMULA})", r"\1", regex=True)
 
 
 def tsv_text(table: pd.DataFrame) -> str:
@@ -103,9 +140,10 @@ def versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
 
 
-def _files(folder: Path) -> list[str]:
-    found = (path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir())
-    return sorted(path.as_posix() for path in found if not any(part.startswith(".") for part in path.parts))
+def _files(folder: Path, root: Path) -> list[str]:
+    """Files under `folder`, relative to `root`, but for those that Jupyter and macOS leave when one is opened."""
+    found = (path.relative_to(root) for path in folder.rglob("*") if not path.is_dir())
+    return [path.as_posix() for path in found if not {".ipynb_checkpoints", ".DS_Store"} & set(path.parts)]
 
 
 def _plain(value: Any) -> Any:
@@ -120,7 +158,7 @@ def write_manifest(folder: Path, **entries: Any) -> None:
     """Write or extend the manifest of a result folder. Call it after the folder's other files are written."""
     path = folder / MANIFEST
     earlier = read_manifest(folder) if path.exists() else {}
-    files = sorted({*_files(folder), MANIFEST})
+    files = sorted({*_files(folder, folder), MANIFEST})
     manifest = {"format_version": FORMAT_VERSION} | earlier | entries | {"versions": versions(), "files": files}
     path.write_text(json.dumps(manifest, indent=1, default=_plain) + "\n", encoding="utf-8")
 
