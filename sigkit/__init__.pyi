@@ -1,9 +1,13 @@
 from .errors import InputError as InputError
 from .evaluation.matching import match as match
 from .extraction.api import extract as extract
+from .reference.annotation import aetiology as aetiology
+from .reference.annotation import tissues as tissues
 from .reference.examples import example as example
 from .reference.signatures import cosmic as cosmic
 from .refitting.api import refit as refit
+from .refitting.attribution import attribute as attribute
+from .refitting.verdicts import verdicts as verdicts
 from .results import Fit as Fit
 from .results import load as load
 from .simulation.api import Simulation as Simulation

@@ -28,6 +28,7 @@ class Problem:
     opportunities: np.ndarray | None = None  # K x G, in the user's units
     weights: np.ndarray | None = None  # K x G, the same relative to the signatures' territory; columns have mean 1
     workers: Workers = None
+    kept: np.ndarray | None = None  # for each of the catalogue's columns, whether it is among the G samples
 
     @classmethod
     def of(
@@ -51,6 +52,7 @@ class Problem:
             names=None if signatures is None else signatures.columns,
             opportunities=None if opportunities is None else np.ascontiguousarray(opportunities[:, kept]),
             weights=None if weights is None else np.ascontiguousarray(weights[:, kept]),
+            kept=kept,
             **settings,
         )
 

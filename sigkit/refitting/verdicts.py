@@ -1,0 +1,38 @@
+"""Telling "absent" from "cannot tell"."""
+
+import numpy as np
+import pandas as pd
+
+from sigkit.errors import InputError, number_between
+from sigkit.results import Fit
+
+VERDICTS = ("present", "cannot tell", "absent")
+
+
+def verdicts(fit: Fit, certainty: float = 0.9, tolerance: float = 0.1) -> pd.DataFrame:
+    """Say of each signature in each sample whether it is "present", "absent" or whether we "cannot tell".
+
+    Parameters
+    ----------
+    fit : Fit
+        From the default refit.
+    certainty : float
+        The probability that either verdict needs.
+    tolerance : float
+        "absent" also needs a detection limit of at most this share of the sample's mutations.
+
+    Returns
+    -------
+    DataFrame
+        Signatures x samples. Nothing can be told of an empty sample.
+    """
+    certainty = number_between("certainty", certainty, 0.5, 1)
+    tolerance = number_between("tolerance", tolerance, 0, 1)
+    if not {"presence", "detection_limit"} <= fit.diagnostics.keys():
+        raise InputError(f"This fit (method '{fit.method}') has no detection limits. Use the default refit.")
+    presence, limit = fit.diagnostics["presence"].to_numpy(), fit.diagnostics["detection_limit"].to_numpy()
+    totals, called = fit.catalogue.sum().to_numpy(), fit.exposures.to_numpy() > 0
+    present = called & (presence >= certainty)
+    absent = ~called & (presence + certainty <= 1) & (limit <= tolerance * totals) & (totals > 0)
+    words = np.array(VERDICTS, object)[1 - present + absent]
+    return pd.DataFrame(words, fit.exposures.index, fit.exposures.columns, dtype=object)
