@@ -16,7 +16,7 @@ from sigkit.results import Fit
 
 METHODS = {
     "negbin": Method("sigkit.extraction.negbin:extract", ("opportunities", "fixed")),
-    "nmf": Method("sigkit.extraction.nmf:extract"),
+    "nmf": Method("sigkit.extraction.nmf:extract", ("opportunities", "fixed")),
 }
 
 

@@ -1,0 +1,82 @@
+"""Plain NMF with restarts, and a rank at which further signatures only fit noise."""
+
+import numpy as np
+
+from sigkit.errors import whole_number
+from sigkit.extraction.parts.ranks import candidates, evidence_table, fit_measures, rank_notes
+from sigkit.extraction.parts.runs import ROUGH, Engine, solution_of
+from sigkit.problem import Problem, Solution
+from sigkit.progress import track
+from sigkit.results import expected_counts
+from sigkit.solvers.factorisation import Factorisation, Start
+
+_MARGIN = 1.25  # how many times the gain expected of noise a signature must earn
+_PATIENCE = 2  # ranks tried beyond the best
+_SEARCH_RESTARTS = 2
+
+
+def extract(
+    problem: Problem, *, restarts: int = 20, loss: str = "kl", start: str = "random", max_rank: int = 40
+) -> Solution:
+    """Non-negative matrix factorisation (Lee and Seung 2001; Brunet et al. 2004), as the best of many starts.
+
+    A signature fitted to K x G cells of pure noise lowers their deviance by about the dispersion times
+    ``(sqrt(K) + sqrt(G)) ** 2``, the square of the noise's largest singular value. Each signature scores its
+    gain in that unit, less 1.25, and the rank with the highest running total is chosen.
+
+    Parameters
+    ----------
+    restarts : int
+    loss : {"kl", "frobenius"}
+    start : {"random", "nndsvd"}
+    max_rank : int
+        The most new signatures that the search tries.
+    """
+    engine = Engine.checked(loss, start, fixed=problem.signatures, weights=problem.weights)
+    restarts, ranks = whole_number("restarts", restarts), candidates(problem, 1, max_rank)
+    if problem.rank is not None:
+        return solution_of(engine.best(problem.counts, problem.rank, restarts, problem), {})
+    found, rows = _search(problem, engine, ranks)
+    evidence = evidence_table(rows)
+    rank = int(evidence["score"].idxmax())
+    best = engine.finish(problem.counts, [found[rank], *engine.runs(problem.counts, rank, restarts, problem)])
+    rule = f"the highest score: each signature adds its gain over that expected of noise, less {_MARGIN}"
+    return solution_of(best, rank_notes(evidence, rule, rank, evidence["score"]))
+
+
+def _search(problem: Problem, engine: Engine, ranks: range) -> tuple[dict[int, Factorisation], dict[int, dict]]:
+    """Fit rank after rank, from the one before and afresh, until the score has passed its peak."""
+    counts = problem.counts
+    found: dict[int, Factorisation] = {}
+    rows: dict[int, dict] = {}
+    for rank in track(iter(ranks), "Choosing the rank"):
+        runs, last = engine.runs(counts, rank, _SEARCH_RESTARTS, problem), found.get(rank - 1)
+        if last is not None:
+            runs.append(engine.resume(counts, _grown(problem, last), ROUGH))
+        found[rank] = run = min(runs, key=lambda run: run.loss)
+        gain = np.nan if last is None else _gain_over_noise(counts, last.loss, run.loss, rank, engine.loss)
+        score = 0.0 if last is None else rows[rank - 1]["score"] + gain - _MARGIN
+        fitted = expected_counts(*run[:2], problem.weights)
+        rows[rank] = {"score": score, "gain_over_noise": gain, "loss": run.loss} | fit_measures(counts, fitted)
+        if rank - max(rows, key=lambda tried: rows[tried]["score"]) >= _PATIENCE:
+            break
+    return found, rows
+
+
+def _grown(problem: Problem, run: Factorisation) -> Start:
+    """Add a signature shaped like the excess of the worst-fitted sample, and lift the free entries off zero."""
+    counts, fitted = problem.counts, expected_counts(*run[:2], problem.weights)
+    excess = np.maximum(counts - fitted, 0)
+    shape = excess[:, (excess**2 / (fitted + 1)).sum(axis=0).argmax()] + 0.01 * counts.mean(axis=1) + 1e-9
+    totals, rank = counts.sum(axis=0), len(run.exposures)
+    signatures = np.column_stack([run.signatures + 0.01 / len(counts), shape / shape.sum()])
+    signatures[:, : problem.reference.shape[1]] = problem.reference
+    return signatures, np.vstack([run.exposures + 0.01 * totals / rank, 0.05 * totals])
+
+
+def _gain_over_noise(counts: np.ndarray, before: float, after: float, rank: int, loss: str) -> float:
+    channels, samples = int(counts.any(axis=1).sum()), counts.shape[1]
+    freedom = (channels - rank) * (samples - rank)
+    poisson = 0.5 if loss == "kl" else counts.mean()  # the loss of a cell under counting noise alone
+    noise = max(after / freedom, poisson) if freedom > 0 else poisson
+    return (before - after) / (noise * (np.sqrt(channels) + np.sqrt(samples)) ** 2)

@@ -1,0 +1,45 @@
+"""What rank rules share: the candidates, measures of fit, and the record of a choice."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sigkit.errors import InputError, whole_number
+from sigkit.problem import Problem
+
+
+def candidates(problem: Problem, min_rank: int, max_rank: int) -> range:
+    """The ranks to try: the one asked for, or a method's range cut to what the catalogue can support."""
+    least, most = whole_number("min_rank", min_rank), whole_number("max_rank", max_rank)
+    if least > most:
+        raise InputError(f"min_rank={least} is above max_rank={most}. Raise max_rank, or lower min_rank.")
+    if problem.rank is not None:
+        return range(problem.rank, problem.rank + 1)
+    held = problem.reference.shape[1]
+    supported = min(held + len(problem.samples), int(problem.counts.any(axis=1).sum()))
+    least = max(min(least, supported), held)
+    return range(least, max(min(held + most, supported), least) + 1)
+
+
+def fit_measures(counts: np.ndarray, fitted: np.ndarray) -> dict[str, float]:
+    """The residual sum of squares, and the share of the uncentred sum of squares that is explained."""
+    rss = float(np.square(counts - fitted).sum())
+    return {"explained_variance": 1 - rss / float(np.square(counts).sum()), "rss": rss}
+
+
+def evidence_table(rows: dict[int, dict[str, Any]]) -> pd.DataFrame:
+    """A row a rank."""
+    return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="rank"))
+
+
+def rank_notes(evidence: pd.DataFrame, rule: str, chosen: int, merit: pd.Series | None = None) -> dict[str, Any]:
+    """The diagnostics of a choice. The runner-up has the highest `merit`; without one it is the nearest rank."""
+    if merit is None:
+        merit = -abs(evidence.index.to_series() - chosen)
+    others = merit.drop(chosen).dropna()
+    return {
+        "rank_evidence": evidence,
+        "rank_rule": rule,
+        "runner_up_rank": int(others.idxmax()) if len(others) else None,
+    }
