@@ -1,0 +1,130 @@
+"""The search over rank: add a signature while one pays for itself, and remove any that has stopped paying."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sigkit.solvers.negbin.model import Model
+from sigkit.solvers.negbin.proposals import propose
+from sigkit.solvers.nnls import nnls
+
+CANDIDATES = 4  # births that must all fail before growth stops
+CYCLES = 4  # rounds of growing and pruning
+LAPS, LAP = 6, 10  # a trial gets this many laps of this many steps
+HOPELESS = 1500.0  # nats behind after one lap
+NEARLY_A_MIX = 0.88  # a signature this close to a mix of the others is always tried for removal
+
+
+def gain(larger: Model, smaller: Model) -> float:
+    """Nats by which the larger model is better, by the less favourable of its two scores.
+
+    A mix of signatures that often occur together raises the evidence, by making samples sparser, but not
+    the accuracy; a signature that fits only noise does the opposite.
+    """
+    return min(larger.evidence - smaller.evidence, larger.accuracy - smaller.accuracy)
+
+
+def race(trial: Model, current: Model, finish: bool = False) -> float:
+    """Fit `trial` until it leads `current` (unless told to `finish`) or cannot catch up; return its lead."""
+    trial.infer(2)
+    lead = -np.inf
+    for lap in range(LAPS):
+        trial.fit(LAP)
+        last, lead = lead, gain(trial, current) if trial.rank > current.rank else -gain(current, trial)
+        if lead < -HOPELESS or (not finish and (lead > 0 or lead + 0.7 * (lead - last) * (LAPS - lap) < 0)):
+            break
+    return lead
+
+
+def best_birth(model: Model, rng: np.random.Generator) -> tuple[float, Model | None]:
+    """The first candidate that improves the model or, failing that, the best; and its lead."""
+    best: tuple[float, Model | None] = -np.inf, None
+    for signature, shares in propose(model, rng, CANDIDATES):
+        trial = model.plus(signature, shares)
+        if (lead := race(trial, model)) > best[0]:
+            best = lead, trial
+        if lead > 0:
+            break
+    return best
+
+
+def doubtful(model: Model) -> list[int]:
+    """The free signatures that few samples need or that are nearly a mix of the others; the weakest first."""
+    if model.rank == 1:
+        return []
+    unit = model.signatures / np.linalg.norm(model.signatures, axis=1, keepdims=True)
+    need = model.support.sum(axis=1) / np.maximum(model.cost, 1e-9)
+    doubt = {}
+    for row in range(model.fixed, model.rank):
+        others = np.delete(unit, row, axis=0).T
+        doubt[row] = max(
+            np.linalg.norm(others @ nnls(others, unit[row][:, None])) / NEARLY_A_MIX, 3 / max(need[row], 1e-9)
+        )
+    ranked = sorted(doubt, key=lambda row: -doubt[row])
+    return [row for place, row in enumerate(ranked) if place < 2 or doubt[row] > 1]
+
+
+def best_death(model: Model) -> tuple[float, Model | None]:
+    """The model that loses least by giving up one signature, and its lead."""
+    trials = (model.without(row) for row in doubtful(model))
+    leads = ((race(trial, model, finish=True), trial) for trial in trials)
+    return max(leads, key=lambda pair: pair[0], default=(-np.inf, None))
+
+
+def neighbours(model: Model, rng: np.random.Generator) -> dict[int, float]:
+    """The lead of the best model with one signature fewer and with one more, by rank, where there is one."""
+    rivals = best_death(model), best_birth(model, rng)
+    return {rival.rank: lead for lead, rival in rivals if rival is not None}
+
+
+def search(model: Model, rng: np.random.Generator, limit: int, check: Callable[[], None]) -> Model:
+    """Grow and prune `model`, to `limit` signatures at most. `check` is called often, and may raise to stop."""
+    model.infer(4).settle(8)
+    for cycle in range(CYCLES):
+        before = model.rank
+        model = _grown(model, rng, limit, check)
+        if cycle and model.rank == before:
+            break
+        before = model.rank
+        model = _pruned(model.settle(200), check)
+        if model.rank == before:
+            break
+    return model.settle(100)
+
+
+def resize(model: Model, rng: np.random.Generator, rank: int, check: Callable[[], None]) -> Model:
+    """Take the best births or deaths, whether or not they pay, until the model has `rank` signatures."""
+    while model.rank != rank:
+        check()
+        _, changed = best_birth(model, rng) if model.rank < rank else best_death(model)
+        if changed is None:  # an exact fit leaves no residual to propose from
+            signature = rng.dirichlet(np.ones(model.signatures.shape[1]))
+            changed = model.plus(signature, np.zeros(model.shares.shape[1]))
+        model = changed.settle(48)
+    return model
+
+
+def _grown(model: Model, rng: np.random.Generator, limit: int, check: Callable[[], None]) -> Model:
+    while model.rank < limit:
+        check()
+        lead, larger = best_birth(model, rng)
+        if larger is None:
+            break
+        larger.settle(8 if lead > 500 else 48)
+        if lead <= 0:  # a missing signature inflates the dispersion, so judge again under the new estimate
+            rival = model.freed(model.fixed)
+            rival.cells = larger.cells
+            if gain(larger, rival.fit(24)) <= 0:
+                break
+        model = larger
+    return model
+
+
+def _pruned(model: Model, check: Callable[[], None]) -> Model:
+    alive = list(range(model.rank))
+    for row in doubtful(model):
+        check()
+        if model.rank > 1 and race(smaller := model.without(alive.index(row)), model) > 0:
+            model = smaller.settle(48)
+            alive.remove(row)
+    return model

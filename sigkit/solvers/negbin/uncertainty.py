@@ -1,0 +1,38 @@
+"""What a fitted model says about its exposures, and how sure its signatures are."""
+
+import numpy as np
+
+from sigkit.solvers.negbin.model import Model
+
+LEVEL = 0.95
+_WIDTH = 2.2  # Student's t at that level, for a variance taken from about a dozen replicates
+_REFIT_STEPS = 16
+
+
+def called_exposures(model: Model) -> np.ndarray:
+    """Signatures x samples mutations: each sample's are shared out among the signatures it probably has."""
+    called = (model.presence >= 0.5) | (model.shares == model.shares.max(axis=0))
+    shares = np.where(called, model.shares.astype(float) + 1e-12, 0)
+    signatures = model.signatures + 1e-12
+    return shares * (signatures @ (model.cells.counts / (signatures.T @ shares)))
+
+
+def refitted_replicate(model: Model, fixed: int, rng: np.random.Generator) -> np.ndarray:
+    """The signatures estimated again from a catalogue that is simulated from the model."""
+    replicate = model.freed(fixed)
+    replicate.cells = model.cells.simulated(model.expected, rng)
+    return replicate.infer(2).fit(_REFIT_STEPS).signatures
+
+
+def intervals(
+    signatures: np.ndarray, replicates: np.ndarray, between: np.ndarray, information: np.ndarray, fixed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Lower and upper limits for each channel, from the replicates' error and the variance `between` searches.
+
+    The prior holds an undetermined channel at zero in every replicate, so the error is never taken below
+    what the likelihood's curvature (`information`) allows.
+    """
+    error = np.maximum(((replicates - signatures) ** 2).mean(axis=0), 1 / (information + 1e-12))
+    width = _WIDTH * np.sqrt(error + between)
+    width[:fixed] = 0
+    return np.maximum(signatures - width, 0), np.minimum(signatures + width, 1)
