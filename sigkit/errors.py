@@ -1,4 +1,4 @@
-"""The error that bad input raises, and the checks that most functions share."""
+"""sigkit's errors, and the checks that most functions share."""
 
 import math
 from collections.abc import Collection, Iterable
@@ -8,6 +8,10 @@ from numbers import Integral, Real
 
 class InputError(ValueError):
     """Input that sigkit cannot use. The message names the place and the remedy."""
+
+
+class StageError(Exception):
+    """A notebook that the command line ran did not finish. The message is for the user."""
 
 
 def listed(values: Iterable[object], most: int = 5) -> str:
