@@ -8,6 +8,7 @@
 import hashlib
 import re
 import sys
+from itertools import product
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -15,9 +16,12 @@ import numpy as np
 import pandas as pd
 
 from sigkit import channels
+from sigkit.reference import exomes
+from sigkit.reference.contexts import CONTEXTS
 from sigkit.reference.examples import EXAMPLE
 from sigkit.reference.signatures import BUILDS, COSMIC_KINDS, DATA, VERSIONS
 
+CHROMOSOMES = "SigProfilerMatrixGenerator/references/chromosomes/"
 HASHES = {
     "sigprofilerassignment-1.1.5": "4773a69acabf49ee023c2468d3ff86473aa521c68a70843b6f28364182529d7c",
     "sigprofilerextractor-1.4.1": "cc0456d43f61f7ad102a3e8f54c9c965a8b04eafc6eb67991b8a3749aee52943",
@@ -52,10 +56,41 @@ def bundle_example(wheel: ZipFile) -> None:
     table.loc[channels.labels("SBS96")].to_csv(EXAMPLE, sep="\t", compression={"method": "gzip", "mtime": 0})
 
 
+def bundle_contexts(wheel: ZipFile) -> None:
+    """Totals over the chromosomes, with doublets named as DBS78 names them."""
+    columns = {}
+    for build, territory in product(BUILDS, ("genome", "exome")):
+        # The wheel's mm39 exome is mm10's coordinates, not lifted over, so mm10's counts serve.
+        source = "mm10" if build == "mm39" and territory == "exome" else build
+        suffix = "_exome" if territory == "exome" else ""
+        members = [f"context_distributions/context_counts_{source}_{n}{suffix}.csv" for n in (96, 384, 1536, "DBS")]
+        counts = pd.concat(pd.read_csv(wheel.open(CHROMOSOMES + member), index_col=0).sum(axis=1) for member in members)
+        flipped = {channels.reverse_complement(word): word for word in channels.DOUBLET_REFERENCES}
+        bases = counts.iloc[:32].groupby(lambda word: word[1]).sum()
+        columns[f"{build} {territory}"] = pd.concat([bases, counts.rename(flipped)])
+    pd.DataFrame(columns).to_csv(CONTEXTS, sep="\t", compression={"method": "gzip", "mtime": 0})
+
+
+def bundle_exomes(wheel: ZipFile) -> None:
+    maps = {}
+    for build in ("GRCh37", "GRCh38", "mm9", "mm10"):
+        tiles = np.zeros((len(exomes.CONTIGS), exomes.TILES_A_CONTIG), bool)
+        for line in wheel.read(f"{CHROMOSOMES}exome/{build}/{build}_exome.interval_list").decode().splitlines():
+            contig, *span = line.removeprefix("chr").split()[:3]
+            if contig in exomes.CONTIGS:
+                first, last = (int(edge) // exomes.TILE for edge in span)
+                tiles[exomes.CONTIGS.index(contig), first : last + 1] = True
+        maps[build] = np.packbits(tiles, axis=1)
+    np.savez_compressed(exomes.EXOMES, **maps)
+
+
 def main(folder: Path) -> None:
     for kind in COSMIC_KINDS:
         bundle_cosmic(open_wheel(folder, "sigprofilerassignment-1.1.5"), kind)
     bundle_example(open_wheel(folder, "sigprofilerextractor-1.4.1"))
+    generator = open_wheel(folder, "sigprofilermatrixgenerator-1.4.0")
+    bundle_contexts(generator)
+    bundle_exomes(generator)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,14 @@
+from .catalogue.apobec import apobec_enrichment as apobec_enrichment
+from .catalogue.bins import bin_genome as bin_genome
+from .catalogue.contexts import opportunities as opportunities
+from .catalogue.mutations import Mutations as Mutations
+from .catalogue.reading import read_mutations as read_mutations
 from .errors import InputError as InputError
 from .evaluation.matching import match as match
 from .extraction.api import extract as extract
+from .files.grids import read_sheet as read_sheet
+from .files.matrices import read_matrix as read_matrix
+from .files.matrices import write_matrix as write_matrix
 from .reference.annotation import aetiology as aetiology
 from .reference.annotation import tissues as tissues
 from .reference.examples import example as example

@@ -7,23 +7,63 @@ import pandas as pd
 
 from sigkit import channels, tables
 from sigkit.errors import InputError, choose
-from sigkit.reference.signatures import COSMIC_KINDS, LATEST, cosmic, version_name
+from sigkit.reference.contexts import BUNDLED_KINDS, bundled_contexts, channel_counts
+from sigkit.reference.signatures import COSMIC_KINDS, LATEST, build_name, cosmic, version_name
+
+TERRITORIES = ("genome", "exome", "panel")
 
 
 def reference_for(
     catalogue: pd.DataFrame, version: str | float = LATEST, *, whole_genome: bool = False
 ) -> tuple[pd.DataFrame, str]:
-    """COSMIC signatures for a catalogue's kind, build and territory, and a sentence on what was assumed."""
+    """COSMIC signatures for a catalogue's kind, build and territory, and a sentence on what was assumed.
+
+    Counts stay counts. For a catalogue made with regions, each channel of the genome signatures is multiplied by
+    its context's frequency in the regions over that in the genome, and the signatures are renormalised.
+
+    Parameters
+    ----------
+    catalogue : DataFrame
+        Channels x samples. Its ``attrs`` may hold ``build``, ``territory`` and ``contexts``.
+    version : str or float
+        Of COSMIC.
+    whole_genome : bool
+        Ignore the territory, for a caller that applies opportunities itself.
+
+    Returns
+    -------
+    signatures : DataFrame
+        Channels x signatures; each column sums to 1.
+    description : str
+    """
     kind = channels.kind_of(catalogue.index)
-    if kind not in COSMIC_KINDS:
+    if kind is None or kind not in COSMIC_KINDS:
         raise InputError(f"COSMIC has no signatures for {kind or 'these channels'}. Give your own signatures.")
-    build = catalogue.attrs.get("build", "GRCh37")
-    territory = "genome" if whole_genome else catalogue.attrs.get("territory", "genome")
-    assumed = " and ".join(key for key in ("build", "territory") if key not in catalogue.attrs)
-    description = f"COSMIC v{version_name(version)} {kind} for the {build} {territory}"
-    if assumed:
-        description += f" ({assumed} assumed: the catalogue does not say)"
-    return cosmic(version, str(kind), build, exome=territory == "exome"), description
+    name = f"COSMIC v{version_name(version)} {kind}"
+    if kind == "ID83":
+        return cosmic(version, kind), f"{name}, which has one set for every build and territory"
+    attrs, build = catalogue.attrs, _build(catalogue)
+    assumed = [] if "build" in attrs else ["build"]
+    if not whole_genome and ("territory" not in attrs or attrs.get("territory_from") == "assumed"):
+        assumed.append("territory")
+    caveat = f" ({' and '.join(assumed)} assumed: the catalogue does not say)" if assumed else ""
+    territory = "genome" if whole_genome else choose("territory", attrs.get("territory", "genome"), TERRITORIES)
+    if "contexts" in attrs and not whole_genome:
+        ratio = channel_counts(attrs["contexts"], kind) / channel_counts(bundled_contexts(build), kind)
+        scaled = cosmic(version, kind, build).mul(ratio, axis=0)
+        scaled = scaled.loc[:, scaled.any()]
+        return scaled / scaled.sum(), f"{name}, rescaled from the {build} genome to the regions sequenced"
+    if territory == "genome":
+        return cosmic(version, kind, build), f"{name} for the {build} genome{caveat}"
+    if territory == "panel":
+        caveat += ", the nearest to a panel whose regions were not counted"
+    # The mm39 exome set was scaled with mm10's coordinates, so it has a genome's contexts and not an exome's.
+    build = "mm10" if build == "mm39" else build
+    return cosmic(version, kind, build, exome=True), f"{name} for the {build} exome{caveat}"
+
+
+def _build(catalogue: pd.DataFrame) -> str:
+    return build_name(catalogue.attrs.get("build", "GRCh37"))
 
 
 def resolve_signatures(
@@ -39,5 +79,11 @@ def resolve_signatures(
 
 
 def territory_opportunities(catalogue: pd.DataFrame, opportunities: np.ndarray) -> np.ndarray:
-    """Opportunities, one a channel, of the territory that reference signatures are stated in."""
-    return opportunities.mean(axis=1)
+    """Opportunities, one a channel, of the territory that reference signatures are stated in.
+
+    That is the whole genome of the catalogue's build, or the cohort's mean for an alphabet with no bundled table.
+    """
+    kind = channels.kind_of(catalogue.index)
+    if kind is None or kind not in BUNDLED_KINDS:
+        return opportunities.mean(axis=1)
+    return channel_counts(bundled_contexts(_build(catalogue)), kind).loc[catalogue.index].to_numpy(float)

@@ -1,0 +1,1 @@
+"""From variant files to catalogues: classes, the ledger and opportunities."""

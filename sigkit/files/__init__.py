@@ -1,0 +1,5 @@
+"""Readers and writers: matrices, sheets, variants, genomes, genes and regions."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,43 @@
+"""Tell a matrix from a variant file by its content."""
+
+from contextlib import closing
+from pathlib import Path
+
+from sigkit.errors import InputError
+from sigkit.files.grids import PREVIEW_ROWS, is_number, text_rows
+from sigkit.files.layout import find_layout
+from sigkit.files.matrices import saved_matrix
+from sigkit.files.sources import file_source
+from sigkit.files.variants import VARIANTS
+from sigkit.storage import PathLike
+
+
+def is_matrix(path: PathLike) -> bool:
+    """Whether `path` is for `read_matrix` and not for `read_mutations`.
+
+    True for a table of numbers with labels, even a faulty one, and for the folder of a saved catalogue. False for
+    variant files, other folders, globs and anything unreadable, which `read_mutations` explains.
+    """
+    if not Path(path).expanduser().is_file():
+        return saved_matrix(path) is not None
+    try:
+        with closing(file_source(path).blocks) as blocks:
+            lines = next(blocks, b"").splitlines()[:PREVIEW_ROWS]
+        rows = [cells for _, cells in text_rows(b"\n".join(lines).decode(errors="replace"), Path(path))]
+    except InputError:
+        return False
+    numbers = [[cell for cell in row[:PREVIEW_ROWS] if cell.strip()] for row in rows[1:]]
+    numbers = [row for row in numbers if len(row) > 1]
+    numeric = sum(all(is_number(cell.rstrip("%")) for cell in row[4:] + row[-1:]) for row in numbers)
+    return 2 * numeric >= len(numbers) > 0 and not _has_variants(path, rows)
+
+
+def _has_variants(path: PathLike, rows: list[list[str]]) -> bool:
+    source = file_source(path)
+    try:
+        with closing(source.blocks):
+            layout = find_layout(source, VARIANTS)
+    except InputError:
+        return False
+    is_mfvf = all(cell.strip().isdecimal() for cell in rows[0][1:]) and len({row[0] for row in rows}) < len(rows)
+    return "chrom" in layout.roles or is_mfvf

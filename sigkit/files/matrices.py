@@ -1,0 +1,232 @@
+"""Read and write catalogues and signatures."""
+
+import itertools
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sigkit import channels, limits, storage, tables
+from sigkit.errors import InputError, listed
+from sigkit.files.grids import Grid, is_number, read_grid, refuse_repeats
+from sigkit.files.spellings import labels_of, standard_labels
+from sigkit.storage import PathLike
+
+MAX_LABEL_COLUMNS = 4
+_TOTAL = re.compile(r"(grand )?(total|sum)s?", re.IGNORECASE)
+_THOUSANDS = r"[1-9]\d{{0,2}}(?:[{}]\d{{3}})+"
+_SPACED = re.compile(r"(?<=\d)[ '\xa0\u202f](?=\d{3})")
+
+
+def read_matrix(path: PathLike, *, counts: bool = False) -> pd.DataFrame:
+    """Read a catalogue or a set of signatures.
+
+    Takes text or xlsx as COSMIC, SigProfiler, PCAWG, MutationalPatterns, R and Excel write it:
+    either orientation, any row order, and their spellings of the labels. A matrix in any other
+    alphabet has its channels as rows and its labels in the first column.
+
+    Parameters
+    ----------
+    path
+        The file, or the folder of a saved catalogue (for its SBS96).
+    counts
+        Refuse proportions, where a catalogue is needed.
+
+    Returns
+    -------
+    DataFrame
+        Channels x samples (or signatures), with COSMIC's labels in plotting order. Integers if
+        every value is whole. A saved catalogue gets back its build and territory in ``attrs``.
+    """
+    file = saved_matrix(path) or path
+    grid = read_grid(file)
+    matrix = _from_rows(grid)
+    if matrix is None:
+        matrix = _from_columns(grid)
+    if matrix is None:
+        matrix = _labelled(grid, grid.column(0), list(range(1, len(grid.header))))
+    if matrix.empty:
+        raise InputError(f"{grid.path} has no values: it needs a header, labels and numbers.")
+    matrix.index, matrix.columns = storage.from_text(matrix.index), storage.from_text(matrix.columns)
+    refuse_repeats(matrix.index.tolist(), "channel", grid.path)
+    refuse_repeats(matrix.columns.tolist(), "sample or signature name", grid.path)
+    limits.check_size("samples", matrix.shape[1])
+    matrix = _complete(matrix, grid.path)
+    if (matrix.to_numpy() % 1 == 0).all():
+        matrix = matrix.astype(np.int64)
+    elif counts and _holds_proportions(matrix):
+        raise InputError(f"{grid.path} holds proportions or percentages. Give counts of mutations.")
+    matrix.attrs = _provenance(grid.path)
+    return matrix
+
+
+def write_matrix(matrix: pd.DataFrame, path: PathLike, *, alphabetical: bool = False, overwrite: bool = False) -> None:
+    """Write a catalogue or signatures as tab-separated text, channels as rows.
+
+    Parameters
+    ----------
+    matrix
+        Channels x samples, or channels x signatures.
+    alphabetical
+        Sort substitutions by label, as SigProfilerAssignment needs of a signature file. Otherwise a known kind
+        is in plotting order, which MutationalPatterns needs.
+    overwrite
+        Replace the file if it exists.
+    """
+    table = tables.checked_table(matrix, "matrix", "sample")
+    if kind := channels.kind_of(table.index):
+        table = table.sort_index() if alphabetical and kind in channels.SBS_KINDS else table.loc[channels.labels(kind)]
+    file = Path(path).expanduser()
+    if file.exists() and not overwrite:
+        raise InputError(f"{file} exists. Choose another name, or pass overwrite=True.")
+    with tempfile.TemporaryDirectory(prefix=".sigkit-partial-", dir=file.parent) as scratch:
+        storage.write_tsv(table.rename_axis("MutationType"), Path(scratch, "matrix"))
+        Path(scratch, "matrix").replace(file)
+
+
+def saved_matrix(path: PathLike) -> Path | None:
+    """The SBS96 file of a saved catalogue's folder."""
+    file = Path(path).expanduser() / "SBS96.tsv"
+    return file if file.is_file() and file.with_name(storage.MANIFEST).is_file() else None
+
+
+def _provenance(file: Path) -> dict[str, Any]:
+    """The build and territory in the manifest of the folder that this file was saved in."""
+    try:
+        manifest = storage.read_manifest(file.parent)
+    except InputError:
+        return {}
+    return manifest.get("provenance", {}) if file.name in manifest.get("files", ()) else {}
+
+
+def _holds_proportions(matrix: pd.DataFrame) -> bool:
+    totals = matrix.to_numpy().sum(axis=0)
+    return any(np.allclose(totals[totals > 0], whole, rtol=0.02) for whole in (1, 100))
+
+
+def _recognised(written: list[str]) -> list[str | None] | None:
+    """Standard labels, if these are mostly channels of a known kind."""
+    labels = standard_labels(written)
+    found = len(labels) - labels.count(None)
+    return labels if found >= 2 and found > len(labels) / 2 else None
+
+
+def _from_rows(grid: Grid) -> pd.DataFrame | None:
+    """A matrix with known channels as rows, labelled by one leading column or by several."""
+    width = len(grid.header)
+    best: list[str | None] = []
+    last = 0
+    leading = [grid.column(index) for index in range(min(MAX_LABEL_COLUMNS + 1, width - 1))]
+    for start, stop in itertools.combinations(range(len(leading) + 1), 2):
+        if all(map(is_number, leading[start])) or all(map(is_number, leading[stop - 1])):
+            continue
+        written = [":".join(cells) for cells in zip(*leading[start:stop], strict=True)]
+        labels = _recognised(written) or []
+        if len(set(labels)) > len(set(best)):
+            best, last = labels, stop
+            names = [label or text for label, text in zip(labels, written, strict=True)]
+    if not best:
+        return None
+    while last < width and _is_text(grid.column(last)):
+        last += 1
+    return _labelled(grid, names, list(range(last, width)))
+
+
+def _from_columns(grid: Grid) -> pd.DataFrame | None:
+    """A matrix with known channels as columns, and a row for each sample."""
+    labels = _recognised(grid.header)
+    if labels is None:
+        return None
+    first = next(index for index, label in enumerate(labels) if label)
+    candidates = [grid.column(index) for index in range(first)]
+    candidates.sort(key=lambda names: (len(set(names)) < len(names), not _is_text(names)))
+    names = candidates[0] if candidates else [str(row + 1) for row in range(len(grid.rows))]
+    kept = [i for i in range(first, len(labels)) if labels[i] or not _is_text(grid.column(i))]
+    grid.header = [label or text for label, text in zip(labels, grid.header, strict=True)]
+    return _labelled(grid, names, kept).T
+
+
+def _is_text(cells: list[str]) -> bool:
+    words = (cell for cell in cells if cell not in ("", "NA") and not cell.endswith("%"))
+    return not any(map(is_number, cells)) and next(words, None) is not None
+
+
+def _labelled(grid: Grid, names: list[str], columns: list[int]) -> pd.DataFrame:
+    """These columns as numbers, less any row or column of totals."""
+    header = [grid.header[column] for column in columns]
+    if "" in names:
+        raise InputError(f"{grid.path}, line {grid.lines[names.index('')]}: the row has no label.")
+    if "" in header:
+        raise InputError(f"{grid.path}: column {columns[header.index('')] + 1} has no name.")
+    cells = np.array(grid.rows, object).reshape(len(names), len(grid.header))[:, columns]
+    matrix = pd.DataFrame(_numbers(grid, cells, header), names, header)
+    for _ in range(2):
+        values = matrix.to_numpy()
+        is_named = len(matrix) > 1 and _TOTAL.fullmatch(matrix.index[-1])
+        is_total = is_named and np.allclose(values[-1], values[:-1].sum(axis=0))
+        matrix = (matrix.iloc[:-1] if is_total else matrix).T
+    return matrix
+
+
+def _numbers(grid: Grid, cells: np.ndarray, header: list[str]) -> np.ndarray:
+    def fault(index: int | np.integer, problem: str) -> InputError:
+        row, column = divmod(int(index), len(header))
+        text = cells[row, column].strip()
+        subject = f"{text[:40]!r} under {header[column]!r} {problem}"
+        if not text:
+            subject = f"the cell under {header[column]!r} is empty. Write 0 if that is meant"
+        return InputError(f"{grid.path}, line {grid.lines[row]}: {subject}.")
+
+    try:
+        values = cells.astype(float).ravel()
+    except ValueError:
+        values = _local_numbers([cell.strip() for cell in cells.ravel()])
+    for faulty, problem in ((~(abs(values) < 2**53), "is not a number"), (values < 0, "is negative")):
+        if faulty.any():
+            raise fault(faulty.argmax(), problem)
+    # Whole numbers below a thousand beside a few like 1.234: the dot may group thousands.
+    fractions = np.flatnonzero(values % 1)
+    if 0 < len(fractions) < np.count_nonzero(values) / 2 and values.max() < 1000:
+        grouped = re.compile(_THOUSANDS.format("."))
+        if all(grouped.fullmatch(cells.flat[index].strip()) for index in fractions):
+            raise fault(fractions[0], "is ambiguous. Save numbers with no thousands separator")
+    return values.reshape(cells.shape)
+
+
+def _local_numbers(cells: list[str]) -> np.ndarray:
+    """Numbers with decimal commas, grouped thousands or percent signs; NaN for other text."""
+    grouped = re.compile(_THOUSANDS.format(",") + r"(\.\d+)?")
+    with_comma = [cell for cell in cells if "," in cell]
+    is_decimal = 2 * sum(not grouped.fullmatch(cell) for cell in with_comma) > len(with_comma)
+    values = np.full(len(cells), np.nan)
+    for index, cell in enumerate(cells):
+        if is_decimal:
+            cell = cell.replace(",", ".")
+        elif grouped.fullmatch(cell):
+            cell = cell.replace(",", "")
+        number = _SPACED.sub("", cell).removesuffix("%")
+        if "," not in number and is_number(number):
+            values[index] = float(number) / (100 if cell.endswith("%") else 1)
+    return values
+
+
+def _complete(matrix: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """A known kind in plotting order, with no channel missing; other alphabets as they are."""
+    present = set(matrix.index)
+    kind = min(
+        channels.KINDS,
+        key=lambda k: (-len(present & labels_of(k)), len(labels_of(k))),
+    )
+    labels = channels.labels(kind).tolist()
+    missing = [label for label in labels if label not in present]
+    unknown = sorted(present.difference(labels))
+    if len(unknown) > max(3, 2 * len(missing)) or 2 * len(unknown) >= len(present):
+        return matrix.rename_axis("MutationType")
+    problems = [f"lacks {len(missing):,} {kind} channels: {listed(missing)}"] if missing else []
+    problems += [f"has labels that are not {kind} channels: {listed(unknown)}"] if unknown else []
+    if problems:
+        raise InputError(f"{path} {', and '.join(problems)}. A missing channel needs a row of 0.")
+    return matrix.loc[labels].rename_axis("MutationType")

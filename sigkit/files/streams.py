@@ -1,0 +1,70 @@
+"""Open local files, compressed or not, and report their faults as input errors."""
+
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from isal import isal_zlib
+from xopen import xopen
+
+from sigkit.errors import InputError
+from sigkit.storage import PathLike
+
+BGZF_HEADER = b"\x1f\x8b\x08\x04"
+BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+DAMAGE = (EOFError, OSError, zlib.error, isal_zlib.error)
+
+
+def local_file(path: PathLike) -> Path:
+    """The path of an existing file; never an address."""
+    if "://" in str(path):
+        raise InputError(f"{path} is an address. sigkit reads local files only: download it first.")
+    file = Path(path).expanduser()
+    if not file.is_file():
+        raise InputError(f"{file} is a folder, not a file." if file.is_dir() else f"No file {file}.")
+    return file
+
+
+def is_bgzip(raw: BinaryIO) -> bool:
+    """Whether an open file is block gzip. Leaves it at its start."""
+    header = raw.read(14)
+    raw.seek(0)
+    return header[:4] == BGZF_HEADER and header[12:] == b"BC"
+
+
+def lacks_bgzip_end(raw: BinaryIO) -> bool:
+    """Whether block gzip stops short. A cut between two blocks decompresses without error."""
+    if not is_bgzip(raw):
+        return False
+    raw.seek(max(os.fstat(raw.fileno()).st_size - len(BGZF_END), 0))
+    tail = raw.read()
+    raw.seek(0)
+    return tail != BGZF_END
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[BinaryIO]:
+    """The decompressed bytes of a file."""
+    try:
+        with path.open("rb") as raw:
+            cut_short = lacks_bgzip_end(raw)
+            with xopen(raw, "rb", threads=0) as stream:
+                yield stream
+        if cut_short:
+            raise InputError(f"{path} is truncated: it lacks the end marker of bgzip.")
+    except PermissionError:
+        raise InputError(f"{path} cannot be read: permission denied.") from None
+    except DAMAGE as error:
+        raise InputError(f"{path} is truncated or damaged: {error}") from None
+
+
+def decode(data: bytes, name: object, first_line: int = 1) -> str:
+    """UTF-8 text, or an error with the line at fault."""
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = first_line + data.count(b"\n", 0, error.start)
+        raise InputError(f"{name}, line {line}: this is not UTF-8 text. Save it as UTF-8.") from None
