@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sigkit.solvers import multiplicative
-from sigkit.solvers.multiplicative import FLOOR
+from sigkit.solvers.descent import AHEAD, FLOOR, NOW, SCALE, descend
 
 LOSSES = ("kl", "frobenius")
 STARTS = ("random", "nndsvd")
@@ -31,7 +30,7 @@ def factorise(
     tolerance: float = 1e-6,
     iterations: int = 10_000,
 ) -> Factorisation:
-    """Descend from `start` to a local minimum, by accelerated multiplicative updates (Lee and Seung 2001).
+    """Descend from `start` to a local minimum, by the accelerated updates of `sigkit.solvers.descent`.
 
     Parameters
     ----------
@@ -55,27 +54,28 @@ def factorise(
     signatures, exposures = start[0] / totals, start[1] * totals[:, None] / unit
     data, scales = counts / unit, _NO_WEIGHTS
     if weights is not None:
-        typical = weights / weights.mean()
-        exposures = exposures / np.maximum(signatures.T @ typical, FLOOR)
-        data, scales = (data * typical, typical**2) if squared else (data, typical)
-    left, right = state_of(signatures.T), state_of(exposures)
-    best = left[0].copy(), right[0].copy()
+        scales = weights / np.maximum(weights.max(axis=0), FLOOR)
+        exposures = exposures / np.maximum(signatures.T @ scales, FLOOR)
+    left, right = states_of(signatures, exposures)
+    best = left[NOW].copy(), right[NOW].copy()
     scratch = np.empty(data.size, np.float32)
-    lowest, steps, converged = multiplicative.descend(
+    lowest, steps, converged = descend(
         left, right, both_ways(data), both_ways(scales), squared, held, float(tolerance), iterations, scratch, best
     )
     signatures[:, held:], exposures = best[0][held:].T, best[1].astype(float) * unit
     totals = signatures.sum(axis=0)
-    exposures *= totals[:, None] if weights is None else signatures.T @ typical
+    exposures *= totals[:, None] if weights is None else signatures.T @ scales
     lowest = float(max(lowest, 0) * unit ** (1 + squared))
     return Factorisation(signatures / totals, exposures, lowest, steps, converged)
 
 
-def state_of(factor: np.ndarray) -> np.ndarray:
-    """The layers that the kernels keep for an N x P factor."""
-    state = np.empty((4, *factor.shape), np.float32)
-    state[:] = np.maximum(factor, FLOOR)
-    return state
+def states_of(signatures: np.ndarray, exposures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The layers that the kernels keep for each factor."""
+    left, right = (np.empty((5, *factor.shape), np.float32) for factor in (signatures.T, exposures))
+    for state, factor in ((left, signatures.T), (right, exposures)):
+        state[NOW] = state[AHEAD] = np.maximum(factor, FLOOR)
+        state[SCALE] = factor.sum(axis=0) / len(factor)
+    return left, right
 
 
 def both_ways(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
