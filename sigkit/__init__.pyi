@@ -1,3 +1,4 @@
+from . import plots as plots
 from .catalogue.apobec import apobec_enrichment as apobec_enrichment
 from .catalogue.bins import bin_genome as bin_genome
 from .catalogue.contexts import opportunities as opportunities
@@ -5,6 +6,14 @@ from .catalogue.mutations import Mutations as Mutations
 from .catalogue.reading import read_mutations as read_mutations
 from .errors import InputError as InputError
 from .evaluation.matching import match as match
+from .evaluation.scores import reconstruction_error as reconstruction_error
+from .evaluation.scores import score_exposures as score_exposures
+from .evaluation.scores import score_signatures as score_signatures
+from .evaluation.study.api import evaluate as evaluate
+from .evaluation.study.api import study_cost as study_cost
+from .evaluation.study.result import Study as Study
+from .evaluation.study.result import load_study as load_study
+from .evaluation.study.result import shipped_study as shipped_study
 from .extraction.api import extract as extract
 from .files.grids import read_sheet as read_sheet
 from .files.matrices import read_matrix as read_matrix

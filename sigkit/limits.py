@@ -7,6 +7,7 @@ LIMITS = {
     "samples": 200_000,
     "matrix cells": 400_000_000,
     "signatures": 1_000,
+    "study cells": 2_000_000,
 }
 
 

@@ -1,33 +1,40 @@
 """One way to spread independent tasks over threads, processes or a Dask cluster."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
 from numbers import Number
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from sigkit import progress
-from sigkit.errors import InputError, whole_number
+from sigkit import pools, progress
+from sigkit.errors import whole_number
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 Workers = Any  # None for every allotted core, a number, a Dask client or a Dask scheduler's address
 
 _inside_task: ContextVar[bool] = ContextVar("inside_task", default=False)
+_blas_lock = threading.Lock()
+_blas_holds: list[Any] = []  # the first holder's limit, then None for each later holder
+
+
+def _is_cluster(workers: Workers) -> bool:
+    return not (workers is None or isinstance(workers, Number) or (isinstance(workers, str) and workers.isdecimal()))
 
 
 def worker_count(workers: Workers = None) -> int:
     """Local workers to use: as asked, else SIGKIT_WORKERS, else the cores allotted to this process."""
     if _inside_task.get():
         return 1
-    if isinstance(workers, Number):
-        return whole_number("workers", workers)
-    return int(os.environ.get("SIGKIT_WORKERS") or _allotted_cores())
+    what = "workers"
+    if workers is None or _is_cluster(workers):
+        what, workers = "SIGKIT_WORKERS", os.environ.get("SIGKIT_WORKERS", "").strip() or _allotted_cores()
+    return whole_number(what, int(workers) if isinstance(workers, str) and workers.isdecimal() else workers)
 
 
 @cache
@@ -48,52 +55,27 @@ def _thread_pools() -> ThreadpoolController:
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
     """Hold BLAS to one thread, so workers do not oversubscribe and sums do not depend on the core count."""
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    with _blas_lock:  # the limit is the whole process's, so only the last thread to leave may lift it
+        _blas_holds.append(None if _blas_holds else _thread_pools().limit(limits=1, user_api="blas"))
+    try:
         yield
+    finally:
+        with _blas_lock:
+            if limit := _blas_holds.pop():
+                limit.restore_original_limits()
 
 
-def _run_one(function: Callable[[Task], Result], numbered: tuple[int, Task]) -> tuple[int, Result]:
+def _run_one(function: Callable[[Task], Result], task: Task) -> Result:
     token = _inside_task.set(True)
     try:
-        with progress.listen(progress.ignore):
-            return numbered[0], function(numbered[1])
+        with progress.listen(progress.ignore), single_threaded_blas():
+            return function(task)
     finally:
         _inside_task.reset(token)
 
 
-def _run_in_own_process(function: Callable[[Task], Result], numbered: tuple[int, Task]) -> tuple[int, Result]:
-    with single_threaded_blas():
-        return _run_one(function, numbered)
-
-
-def _on_threads(run: Callable, numbered: list, count: int) -> Iterator:
-    pool = ThreadPoolExecutor(count)
-    try:
-        for future in as_completed([pool.submit(run, task) for task in numbered]):
-            yield future.result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _on_processes(run: Callable, numbered: list, count: int) -> Iterator:
-    from joblib import Parallel, delayed
-
-    yield from Parallel(count, return_as="generator_unordered", batch_size=1)(delayed(run)(task) for task in numbered)
-
-
-def _on_dask(run: Callable, numbered: list, cluster: Workers) -> Iterator:
-    try:
-        import distributed
-    except ImportError:
-        raise InputError("A Dask scheduler needs sigkit's cluster extra: pip install '.[cluster]'.") from None
-    with ExitStack() as stack:
-        client = cluster
-        if isinstance(cluster, str):
-            client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
-        futures = client.map(run, numbered, pure=False, key="sigkit-" + os.urandom(8).hex())
-        stack.callback(client.cancel, futures)
-        for _, result in distributed.as_completed(futures, with_results=True, loop=client.loop):
-            yield result
+def _give_up(task: object) -> NoReturn:
+    raise RuntimeError("Workers died again and again on the same task. They may need more memory.")
 
 
 def stream_tasks(
@@ -103,24 +85,26 @@ def stream_tasks(
     workers: Workers = None,
     label: str = "Working",
     processes: bool = False,
+    lost: Callable[[Task], Result] = _give_up,
 ) -> Iterator[tuple[int, Result]]:
     """Yield ``(position, function(task))`` as tasks finish, showing progress.
 
     Local workers are threads, which suit kernels that release the GIL, unless `processes` is set. For
     processes and Dask, `function` and the tasks must pickle. Tasks started inside a task run in turn.
+    A task whose worker dies is tried again; if it keeps killing workers, its result is ``lost(task)``.
     """
-    numbered = list(enumerate(tasks))
-    here, elsewhere = partial(_run_one, function), partial(_run_in_own_process, function)
-    if workers is not None and not isinstance(workers, Number) and not _inside_task.get():
-        finished = _on_dask(elsewhere, numbered, workers)
-    elif (count := min(worker_count(workers), len(numbered))) <= 1:
-        finished = (here(task) for task in numbered)
-    elif processes:
-        finished = _on_processes(elsewhere, numbered, count)
+    run = partial(_run_one, function)
+    finished: pools.Finished
+    if len(tasks) and _is_cluster(workers) and not _inside_task.get():
+        finished = pools.on_dask(run, tasks, workers, lost)
+    elif processes and worker_count(workers) > 1:
+        finished = pools.on_processes(run, tasks, worker_count(workers), lost)
+    elif (count := min(worker_count(workers), len(tasks))) > 1:
+        finished = pools.on_threads(run, tasks, count)
     else:
-        finished = _on_threads(here, numbered, count)
-    with single_threaded_blas(), closing(finished):  # type: ignore[type-var]
-        yield from progress.track(finished, label, len(numbered))
+        finished = ((position, run(task)) for position, task in enumerate(tasks))
+    with single_threaded_blas(), closing(finished):
+        yield from progress.track(finished, label, len(tasks))
 
 
 def run_tasks(
