@@ -29,6 +29,7 @@ class Problem:
     weights: np.ndarray | None = None  # K x G, the same relative to the signatures' territory; columns have mean 1
     workers: Workers = None
     kept: np.ndarray | None = None  # for each of the catalogue's columns, whether it is among the G samples
+    provenance: dict[str, Any] = field(default_factory=dict)  # the catalogue's attrs, such as its build
 
     @classmethod
     def of(
@@ -53,6 +54,7 @@ class Problem:
             opportunities=None if opportunities is None else np.ascontiguousarray(opportunities[:, kept]),
             weights=None if weights is None else np.ascontiguousarray(weights[:, kept]),
             kept=kept,
+            provenance=dict(catalogue.attrs),
             **settings,
         )
 

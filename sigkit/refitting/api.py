@@ -1,21 +1,31 @@
 """`refit` and its table of methods."""
 
+import inspect
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sigkit import tables
-from sigkit.errors import choose
+from sigkit.errors import InputError, choose, number_between, whole_number
 from sigkit.parallel import Workers
 from sigkit.problem import Method, Problem, Solution, labelled_fit, relative_weights, solve
 from sigkit.reference import resolve_signatures, territory_opportunities
+from sigkit.refitting.bootstrap import bootstrapped
 from sigkit.results import Fit
 
 METHODS = {
     "cohort": Method("sigkit.refitting.cohort:refit", ("opportunities",)),
     "cone": Method("sigkit.refitting.cone:refit", ("opportunities",)),
+    "qp": Method("sigkit.refitting.qp:refit"),
+    "annealing": Method("sigkit.refitting.annealing:refit"),
+    "deconstructsigs": Method("sigkit.refitting.deconstructsigs:refit"),
+    "yapsa": Method("sigkit.refitting.yapsa:refit"),
+    "strict": Method("sigkit.refitting.strict:refit"),
+    "emu": Method("sigkit.refitting.emu:refit", ("opportunities",)),
+    "sigfit": Method("sigkit.refitting.sigfit:refit", ("opportunities",)),
 }
 
 
@@ -26,6 +36,8 @@ def refit(
     seed: int = 0,
     *,
     opportunities: pd.DataFrame | pd.Series | None = None,
+    bootstrap: int = 0,
+    level: float | None = None,
     workers: Workers = None,
     **options: Any,
 ) -> Fit:
@@ -45,6 +57,11 @@ def refit(
     opportunities : DataFrame or Series, optional
         Channels x samples, or one column for all: the sites at which each channel could be seen. Signatures
         are then taken to be stated for the whole genome, and are rescaled for each sample.
+    bootstrap : int
+        Refit this many catalogues, each sample redrawn from its own proportions. The results become the fit's
+        ``draws``, and their percentiles its ``lower`` and ``upper``, in place of any that the method gives.
+    level : float, optional
+        The coverage of intervals. For a bootstrap, 0.9 by default.
     workers : int, Dask client or scheduler address, optional
         By default, the cores allotted to this process.
     **options
@@ -57,8 +74,15 @@ def refit(
     """
     method = choose("refitting method", method, METHODS)
     function = METHODS[method].prepare(method, options, opportunities=opportunities)
+    bootstrap = whole_number("bootstrap", bootstrap, least=0)
+    if level is not None:
+        level = number_between("level", level, 0, 1)
+        if "level" in inspect.signature(function).parameters:
+            options["level"] = level
+        elif not bootstrap:
+            raise InputError(f"Method '{method}' has no intervals whose level can be set. Add bootstrap=200 for some.")
     catalogue = tables.checked_catalogue(catalogue)
-    reference, description = resolve_signatures(signatures, catalogue, whole_genome=opportunities is not None)
+    reference, description = _reference(signatures, catalogue, opportunities is not None, options)
     sites = weights = None
     if opportunities is not None:
         sites = tables.checked_opportunities(opportunities, catalogue)
@@ -67,7 +91,22 @@ def refit(
 
     if len(problem.samples):
         solution = solve(function, problem, options)
+        if bootstrap:
+            solution = bootstrapped(partial(solve, function, options=options), problem, solution, bootstrap, level)
     else:
         solution = Solution(problem.reference, np.zeros((reference.shape[1], 0)))
     solution.notes["reference"] = description
-    return labelled_fit(solution, reference.columns, catalogue, weights, method, {"seed": problem.seed} | options)
+    parameters = {"seed": problem.seed} | ({"bootstrap": bootstrap, "level": level} if bootstrap else {}) | options
+    return labelled_fit(solution, reference.columns, catalogue, weights, method, parameters)
+
+
+def _reference(
+    signatures: pd.DataFrame | Sequence[str] | None, catalogue: pd.DataFrame, rescaled: bool, options: dict[str, Any]
+) -> tuple[pd.DataFrame, str]:
+    """Opportunities and deconstructSigs' normalisations correct for the territory, so COSMIC's set must not too."""
+    normalisation = str(options.get("normalisation", "default")).strip().lower()
+    if normalisation == "genome2exome":
+        catalogue = catalogue.copy(deep=False)
+        catalogue.attrs = {"build": catalogue.attrs.get("build", "GRCh37"), "territory": "exome"}
+        return resolve_signatures(signatures, catalogue)
+    return resolve_signatures(signatures, catalogue, whole_genome=rescaled or normalisation != "default")
