@@ -1,0 +1,101 @@
+"""How the field lays out and colours each alphabet of channels (after SigProfilerPlotting and COSMIC)."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import pandas as pd
+
+from sigkit import channels
+from sigkit.plots.theme import ACCENT
+
+SUBSTITUTION_COLOURS = dict(
+    zip(channels.SUBSTITUTIONS, ("#03bcee", "#010101", "#e32926", "#cac9c9", "#a1ce63", "#ebc6c4"), strict=True)
+)
+STRANDS = {
+    "T": ("Transcribed", "#1c3f94"),
+    "U": ("Untranscribed", "#d92b27"),
+    "B": ("Both strands", "#8e6bb0"),
+    "N": ("Intergenic", "#9aa5b1"),
+}
+_DOUBLET_COLOURS = (
+    *("#03bcee", "#0366cb", "#a1ce63", "#016601", "#fe9898"),
+    *("#e32926", "#feb066", "#fe8001", "#cb98fe", "#4c0198"),
+)
+_INDEL_COLOURS = (
+    *("#fdbe6f", "#ff8002", "#b0dd8b", "#36a12e", "#fdcab5", "#fc8a6a", "#f14432", "#bc191a"),
+    *("#d0e1f2", "#94c4df", "#4a98c9", "#1764ab", "#e2e2ef", "#b6b6d8", "#8683bd", "#62409b"),
+)
+_INDEL_FAMILIES = {
+    "1:Del": "1 bp deletion",
+    "1:Ins": "1 bp insertion",
+    "Del:R": "Deletion at repeats (length)",
+    "Ins:R": "Insertion at repeats (length)",
+    "Del:M": "Microhomology",
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where each channel goes.
+
+    Attributes
+    ----------
+    bars : DataFrame
+        A row a channel, in order: ``slot`` (its place on the axis, shared by strands), ``colour``, and where
+        they apply ``block`` (its coloured header), ``family`` (a header above that) and ``strand``.
+    ticks : str
+        The Vega expression that shortens a slot to its axis label.
+    angle : int
+        The angle of those labels.
+    """
+
+    bars: pd.DataFrame
+    ticks: str = "datum.value"
+    angle: int = -90
+
+
+def layout_of(index: pd.Index) -> Layout:
+    """The layout of a known alphabet of up to 384 channels, or a plain one for any other."""
+    if kind := channels.kind_of(index):
+        return _known(kind)
+    return Layout(pd.DataFrame({"slot": [str(label) for label in index], "colour": ACCENT}, index))
+
+
+@cache
+def _known(kind: str) -> Layout:
+    labels = channels.labels(kind)
+    bars = pd.DataFrame({"slot": labels}, labels)
+    if kind == "SBS6":
+        return Layout(bars.assign(colour=labels.map(SUBSTITUTION_COLOURS)), angle=0)
+    if kind == "DBS78":
+        colours = labels.str[:2].map(dict(zip(channels.DOUBLET_REFERENCES, _DOUBLET_COLOURS, strict=True)))
+        return Layout(bars.assign(block=labels.str[:2] + ">NN", colour=colours), "slice(datum.value, 3)")
+    if kind == "ID83":
+        return _indels(bars)
+    bars["slot"] = labels.str[-7:]
+    bars["block"] = bars["slot"].str[2:5]
+    bars["colour"] = bars["block"].map(SUBSTITUTION_COLOURS)
+    if channels.SBS_KINDS[kind][1]:
+        bars["strand"] = [STRANDS[label[0]][0] for label in labels]
+    return Layout(bars, "slice(datum.value, 0, 1) + slice(datum.value, 2, 3) + slice(datum.value, 6)")
+
+
+def _indels(bars: pd.DataFrame) -> Layout:
+    parts = [label.split(":") for label in bars.index]
+    bars["block"] = [unit if size == "1" else size.replace("5", "5+") for size, _, unit, _ in parts]
+    bars["family"] = [
+        _INDEL_FAMILIES[f"1:{event}" if size == "1" else f"{event}:{unit}"] for size, event, unit, _ in parts
+    ]
+    bars["colour"] = [_INDEL_COLOURS[code] for code in pd.factorize(bars.index.str[:-2])[0]]
+    # A deletion's label counts the copies left; the axis counts the deleted one too.
+    last = "toNumber(slice(datum.value, -1))"
+    deleted = "(test(/Del:[CTR]/, datum.value) ? 1 : 0)"
+    return Layout(bars, f"({last} + {deleted}) + ({last} == 5 ? '+' : '')", angle=0)
+
+
+def central(table: pd.DataFrame, flanks: int = 1) -> pd.DataFrame:
+    """Sum SBS1536 or SBS24576 rows over their outer bases. Any other table is returned as it is."""
+    if channels.kind_of(table.index) not in ("SBS1536", "SBS24576"):
+        return table
+    extra = (len(table.index[0]) - 5) // 2 - flanks
+    return table.groupby(table.index.str[extra:-extra]).sum() if extra else table

@@ -1,0 +1,162 @@
+"""Extracted signatures against a reference."""
+
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from sigkit import tables
+from sigkit.evaluation import matching
+from sigkit.plots import layouts, panels, theme
+from sigkit.plots.theme import AnyChart, category, marks, number
+from sigkit.reference import reference_for
+
+_REACHES_H = "datum.cosine >= h - 1e-12"
+
+
+def _cutoff(h: float) -> Any:
+    """The cut-off as a Vega signal, which a page can move without rebuilding the chart."""
+    return [alt.VariableParameter(name="h", value=float(h))]
+
+
+def matches(
+    signatures: pd.DataFrame,
+    reference: pd.DataFrame | None = None,
+    h: float = 0.8,
+    *,
+    title: str | None = None,
+    width: float = 900,
+) -> AnyChart:
+    """A row for each signature: its spectrum, its most similar reference and the runner-up.
+
+    Parameters
+    ----------
+    signatures, reference : DataFrame
+        Channels x signatures. The reference is by default the latest COSMIC set.
+    h : float
+        A signature whose best cosine is below it is marked new.
+    """
+    reference = reference_for(signatures)[0] if reference is None else reference
+    found = matching.match(signatures, reference, h)
+    reference = tables.aligned(reference, signatures.index, "reference", "signature table")
+    spectra, captions = [], []
+    for name, row in found.iterrows():
+        spectra += [signatures[name], reference[row["best"]]]
+        captions += [
+            (f"{name} matches {row['best']}", f"{name} is new", row["cosine"], True),
+            (*[f"Closest: {row['best']}, cosine {row['cosine']:.3f}"] * 2, row["cosine"], False),
+        ]
+        if reference.shape[1] > 1:
+            spectra.append(reference[row["runner_up"]])
+            runner_up = f"Runner-up: {row['runner_up']}, cosine {row['runner_up_cosine']:.3f}"
+            captions.append((runner_up, runner_up, row["cosine"], False))
+    values = layouts.central(pd.concat(spectra, axis=1, ignore_index=True))
+    columns = len(spectra) // len(found)
+    verdict = {
+        "text": {"condition": {"test": _REACHES_H, "field": "caption"}, "value": {"expr": "datum.below"}},
+        "color": {
+            "condition": [{"test": "!datum.own", "value": theme.MUTED}, {"test": _REACHES_H, "value": theme.INK}],
+            "value": theme.ALERT,
+        },
+    }
+    return panels.grid(
+        values / values.abs().sum().replace(0, 1),
+        pd.DataFrame(captions, columns=["caption", "below", "cosine", "own"]).astype({"own": int}),
+        columns=columns,
+        width=(width - 48 * (columns - 1)) / columns,
+        height=64,
+        fractions=True,
+        caption_encoding=verdict,
+        params=_cutoff(h),
+        **theme.heading(title),
+    )
+
+
+def similarity(
+    cosines: pd.DataFrame,
+    h: float | None = None,
+    *,
+    most: int | None = None,
+    title: str | None = None,
+    width: float = theme.WIDTH,
+) -> AnyChart:
+    """A heat map of cosine similarities.
+
+    Parameters
+    ----------
+    cosines : DataFrame
+        Signatures x reference signatures, as from `sigkit.evaluation.matching.similarity`.
+    h : float, optional
+        Outline each row's best cell if it reaches this cut-off.
+    most : int, optional
+        Keep only this many columns: those that rank highest in some row.
+    """
+    if cosines.empty:
+        return theme.message("No signatures to compare", width)
+    note = None
+    if most is not None and cosines.shape[1] > most:
+        standing = (cosines.rank(axis=1, ascending=False) - cosines / 2).min()
+        note = f"The {most} closest of {cosines.shape[1]} references"
+        cosines = cosines.loc[:, standing.rank(method="first") <= most]
+    rows, names = ([str(label) for label in labels] for labels in cosines.axes)
+    values = cosines.to_numpy(float)
+    cells = pd.DataFrame({"signature": np.repeat(rows, len(names)), "reference": np.tile(names, len(rows))})
+    cells = cells.assign(cosine=values.ravel(), best=(np.arange(len(names)) == values.argmax(axis=1)[:, None]).ravel())
+    step = min(44, width / len(names))
+    labels = {"ticks": False, "domain": False, "labelPadding": 4, "labelFontSize": min(11, step + 1)}
+    place = {
+        "x": category("reference", scale={"domain": names}, axis=theme.axis(labelAngle=-90, labelLimit=110, **labels)),
+        "y": category("signature", scale={"domain": rows}, axis=theme.axis(labelLimit=130, **labels)),
+    }
+    shades = {"domain": [0, 0.5, 0.8, 1], "range": ["#ffffff", "#e3edf7", "#7fb0dc", "#0b3c73"], "clamp": True}
+    colour = number("cosine", "Cosine", scale=shades, legend=theme.legend(title="Cosine", gradientLength=90))
+    tooltip = [category("signature", "Signature"), category("reference", "Reference")]
+    tooltip.append(number("cosine", "Cosine", format=".3f"))
+    drawn = [
+        marks(None, {"type": "rect", "stroke": "white", "strokeWidth": 0.5}, fill=colour, tooltip=tooltip, **place)
+    ]
+    if step >= 26:
+        ink = {"condition": {"test": "datum.cosine > 0.86", "value": "white"}, "value": theme.INK}
+        text = number("cosine", format=".2f")
+        drawn.append(marks(None, {"type": "text", "fontSize": 10}, text=text, color=ink, **place))
+    properties = theme.heading(title, note)
+    if h is not None:
+        drawn.append(marks(None, {"type": "rect", "filled": False, "stroke": theme.ALERT, "strokeWidth": 2}, **place))
+        drawn[-1].transform = [{"filter": f"datum.best && {_REACHES_H}"}]
+        properties["params"] = _cutoff(h)
+    height = len(rows) * (min(step, 26) if len(rows) > 30 else max(min(step, 26), 18))
+    return theme.layers(*drawn, data=theme.data(cells), width=step * len(names), height=height, **properties)
+
+
+def cutoff_ranges(found: pd.DataFrame, h: float = 0.8, *, title: str | None = None, width: float = 480) -> AnyChart:
+    """The range of h over which each signature keeps its match, and past which it is new.
+
+    Parameters
+    ----------
+    found : DataFrame
+        The result of `sigkit.match`.
+    h : float
+        The cut-off, drawn as a line.
+    """
+    table = found[["best", "cosine"]].assign(signature=[str(name) for name in found.index], end=1.0)
+    table["start"] = start = min(0.5, max(0, np.floor(found["cosine"].min() * 10 - 1) / 10), h)
+    table["label"] = [f"{best} up to {cosine:.3f}" for best, cosine in zip(table["best"], table["cosine"], strict=True)]
+    table["colour"] = table["best"].map(theme.signature_colour)
+    x = number("start", "Cut-off h", scale={"domain": [start, 1], "clamp": True}, axis=theme.axis(tickCount=6))
+    names = theme.axis(ticks=False, domain=False, labelPadding=6, labelLimit=130)
+    y = category("signature", scale={"domain": table["signature"].tolist(), "paddingInner": 0.3}, axis=names)
+    held = {"condition": {"test": _REACHES_H, "value": 1}, "value": 0.25}
+    words = {"type": "text", "align": "left", "x": width + 8, "fontSize": 11, "limit": 170}
+    ink = {"condition": {"test": _REACHES_H, "value": theme.INK}, "value": theme.ALERT}
+    line = {"type": "rule", "color": theme.INK, "strokeWidth": 2}
+    return theme.layers(
+        marks(table, {"type": "bar", "color": theme.GRID}, x=x, x2={"field": "end"}, y=y),
+        marks(table, {"type": "bar"}, x=x, x2={"field": "cosine"}, y=y, fill=theme.literal("colour"), opacity=held),
+        marks(table, words, y=y, text=category("label"), color=ink),
+        marks(table[["start"]].head(1), line, x={"datum": {"expr": "h"}, "type": "quantitative"}),
+        width=width,
+        height=24 * len(table),
+        params=_cutoff(h),
+        **theme.heading(title),
+    )

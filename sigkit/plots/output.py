@@ -1,0 +1,49 @@
+"""Getting charts into files, pages and notebooks, with no network."""
+
+from pathlib import Path
+from typing import Any
+
+import altair as alt
+
+from sigkit.errors import choose
+from sigkit.plots.theme import AnyChart
+from sigkit.storage import PathLike
+
+FORMATS = ("svg", "png", "pdf")
+# JupyterLab ships Vega-Lite 5, and does not know the version 6 type that Altair's own renderers send.
+MIME_TYPE = "application/vnd.vegalite.v5+json"
+
+
+def spec(chart: AnyChart) -> dict[str, Any]:
+    """A chart's Vega-Lite specification with its data inline, skipping the slow check against the schema."""
+    return chart.to_dict(validate=False)
+
+
+def image(chart: AnyChart, format: str = "svg", dpi: float = 300) -> bytes:
+    """A chart as the bytes of an SVG, PNG or PDF file. `dpi` applies to PNG."""
+    import vl_convert
+
+    options: dict[str, Any] = {"vl_spec": spec(chart), "allowed_base_urls": []}
+    format = choose("figure format", format, FORMATS)
+    if format == "svg":
+        return vl_convert.vegalite_to_svg(**options).encode()
+    return vl_convert.vegalite_to_png(ppi=dpi, **options) if format == "png" else vl_convert.vegalite_to_pdf(**options)
+
+
+def save(chart: AnyChart, path: PathLike, *, dpi: float = 300) -> None:
+    """Write a chart to a ``.svg``, ``.png`` or ``.pdf`` file. SVG and PDF keep their text as text."""
+    path = Path(path).expanduser()
+    path.write_bytes(image(chart, path.suffix.removeprefix("."), dpi))
+
+
+def _bundle(specification: dict[str, Any], **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    content = specification | {"$schema": "https://vega.github.io/schema/vega-lite/v5.json"}
+    # The "Open in Vega Editor" action would send the chart's data to a web site.
+    metadata = {MIME_TYPE: {"embed_options": {"actions": False}}}
+    return {MIME_TYPE: content, "text/plain": "<chart: open this notebook in JupyterLab to see it>"}, metadata
+
+
+def offline() -> None:
+    """Make this notebook show Altair charts with JupyterLab's own Vega, which needs no network."""
+    alt.renderers.register("sigkit", _bundle)
+    alt.renderers.enable("sigkit")

@@ -1,0 +1,120 @@
+"""A grid of spectra, which every chart of channels is made from."""
+
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from sigkit.plots import layouts, theme
+from sigkit.plots.theme import AnyChart, category, literal, marks, number, pixels
+
+_STRIP = 14  # height of the coloured header, in pixels
+_PALE = {"#cac9c9", "#a1ce63", "#ebc6c4", "#fe9898", "#feb066", "#cb98fe", "#fdbe6f", "#b0dd8b", "#fdcab5"}
+_PALE |= {"#d0e1f2", "#94c4df", "#e2e2ef", "#b6b6d8"}
+
+
+def grid(
+    values: pd.DataFrame,
+    captions: pd.DataFrame,
+    *,
+    columns: int = 1,
+    width: float,
+    height: float,
+    bounds: tuple[np.ndarray, np.ndarray] | None = None,
+    fractions: bool,
+    shared_y: bool = False,
+    caption_encoding: dict[str, Any] | None = None,
+    **properties: Any,
+) -> AnyChart:
+    """Draw each column of `values` (channels x panels) as a spectrum, `columns` to a row.
+
+    `captions` has a row a panel: its ``caption``, and any field that `caption_encoding` reads.
+    `bounds` holds the lower and upper ends of intervals, shaped like `values`.
+    """
+    layout = layouts.layout_of(values.index)
+    bars = layout.bars.loc[values.index]
+    slots = layout.bars["slot"].drop_duplicates().tolist()
+    count = values.shape[1]
+    table = pd.DataFrame({"panel": np.repeat(np.arange(count), len(bars)), "value": values.to_numpy(float).T.ravel()})
+    table = table.assign(**{name: np.tile(bars[name], count) for name in ("slot", "strand") if name in bars})
+    if "strand" not in bars:
+        table["colour"] = np.tile(bars["colour"], count)
+    if bounds is not None:
+        table["lower"], table["upper"] = (ends.T.ravel() for ends in bounds)
+    first_rows = captions.set_axis(np.arange(count) * len(bars))
+    table = table.join(first_rows)
+
+    step = width / len(slots)
+    style = ".1~%" if fractions else ",.4~r"
+    x = category(
+        "slot", scale={"domain": slots, "paddingInner": 0.25, "paddingOuter": 0.125}, axis=_ticks(layout, step)
+    )
+    y_axis = theme.axis(tickCount=3, domain=False, format="~%" if fractions else ",", minExtent=34)
+    y = number("value", "Mutations" if not fractions and columns == 1 else None, axis=y_axis, stack=None)
+    tooltip = [category("slot", "Channel"), number("value", "Share" if fractions else "Mutations", format=style)]
+    place: dict[str, Any] = {"x": x}
+    colour = literal("colour")
+    if "strand" in bars:
+        shown = dict(entry for entry in layouts.STRANDS.values() if entry[0] in set(bars["strand"]))
+        scale = {"domain": list(shown), "range": list(shown.values())}
+        colour = category("strand", scale=scale, legend=theme.legend(orient="bottom", symbolType="square"))
+        place["xOffset"] = category("strand", scale={"domain": list(shown)})
+        tooltip.append(category("strand", "Strand"))
+
+    drawn = [marks(None, {"type": "bar"}, y=y, fill=colour, tooltip=tooltip, **place)]
+    if bounds is not None:
+        whisker = {"type": "rule", "color": "#52606d", "strokeWidth": min(1, step / 5)}
+        drawn.append(marks(None, whisker, y=y | {"field": "lower"}, y2={"field": "upper"}, **place))
+    headers, top = _headers(layout, step)
+    words = {"type": "text", "align": "left", "baseline": "bottom", "x": 0, "y": -top - 4, "limit": width}
+    words |= {"fontSize": 12, "fontWeight": "bold", "color": theme.INK}
+    caption = marks(None, words, **{"text": category("caption")} | (caption_encoding or {}))
+    caption.transform = [{"filter": "datum.caption"}]
+    return alt.FacetChart(
+        data=theme.data(table),
+        facet={"field": "panel", "type": "ordinal", "header": {"labels": False}, "title": None},  # type: ignore[arg-type]
+        spec=theme.layers(*drawn, *headers, caption, width=width, height=height),
+        columns=columns,
+        spacing=14,
+        resolve={"scale": {"y": "shared" if shared_y else "independent"}},  # type: ignore[arg-type]
+        **properties,
+    )
+
+
+def _ticks(layout: layouts.Layout, step: float) -> dict[str, Any] | None:
+    if step < 6:
+        return None
+    font = {"labelFont": "monospace"} if layout.angle else {}
+    size = min(11, step + 1 if layout.angle else step - 1.5)
+    options = {"labelExpr": layout.ticks, "labelAngle": layout.angle, "labelFontSize": size, "labelLimit": 110}
+    return theme.axis(ticks=False, labelPadding=4, labelOverlap=False, **options, **font)
+
+
+def _spans(bars: pd.DataFrame, keys: list[str], step: float) -> pd.DataFrame:
+    """The left, middle and right pixel of each run of slots that agree on `keys`."""
+    slots = bars.drop_duplicates("slot").reset_index(drop=True)
+    spans = slots.drop_duplicates(keys)[keys]
+    left = spans.index.to_numpy() * step
+    right = np.append(left[1:], len(slots) * step)
+    return spans.assign(left=left + 0.75, right=right - 0.75, middle=(left + right) / 2)
+
+
+def _headers(layout: layouts.Layout, step: float) -> tuple[list[alt.Chart], float]:
+    """The coloured strips above a spectrum, and their height."""
+    if "block" not in layout.bars:
+        return [], 0
+    blocks = _spans(layout.bars, ["block", "colour"], step)
+    blocks["ink"] = np.where(blocks["colour"].isin(_PALE), theme.INK, "#ffffff")
+    blocks["block"] = blocks["block"].where(blocks["right"] - blocks["left"] >= 6 * blocks["block"].str.len() - 1, "")
+    strip = {"type": "rect", "y": -_STRIP - 3, "y2": -3}
+    words = {"type": "text", "y": -_STRIP / 2 - 2.5, "fontSize": 10, "fontWeight": "bold"}
+    drawn = [
+        marks(blocks, strip, x=pixels("left"), x2={"field": "right"}, color=literal("colour")),
+        marks(blocks, words, x=pixels("middle"), text=category("block"), color=literal("ink")),
+    ]
+    if "family" not in layout.bars or step < 6:
+        return drawn, _STRIP + 3
+    above = {"type": "text", "y": -_STRIP - 10, "fontSize": 10, "color": theme.MUTED}
+    drawn.append(marks(_spans(layout.bars, ["family"], step), above, x=pixels("middle"), text=category("family")))
+    return drawn, _STRIP + 16
