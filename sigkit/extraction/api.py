@@ -17,6 +17,10 @@ from sigkit.results import Fit
 METHODS = {
     "negbin": Method("sigkit.extraction.negbin:extract", ("opportunities", "fixed")),
     "nmf": Method("sigkit.extraction.nmf:extract", ("opportunities", "fixed")),
+    "emu": Method("sigkit.extraction.emu:extract", ("opportunities",)),
+    "signer": Method("sigkit.extraction.signer:extract", ("opportunities",)),
+    "pmsignature": Method("sigkit.extraction.pmsignature:extract", ("fixed",)),
+    "sigfit": Method("sigkit.extraction.sigfit:extract", ("opportunities", "fixed")),
 }
 
 
@@ -71,7 +75,7 @@ def extract(
 
     solution = solve(function, problem, options)
     given = solution.names or ([] if known is None else list(known.columns))
-    names = given + _new_names(solution.signatures.shape[1] - len(given), taken=given)
+    names = given + new_names(solution.signatures.shape[1] - len(given), taken=given)
     parameters = {"seed": problem.seed, "rank": rank} | options
     return labelled_fit(_largest_first(solution, len(given)), pd.Index(names), catalogue, weights, method, parameters)
 
@@ -90,7 +94,8 @@ def _check_rank(problem: Problem) -> None:
         )
 
 
-def _new_names(number: int, taken: list[str]) -> list[str]:
+def new_names(number: int, taken: list[str]) -> list[str]:
+    """The first names for new signatures that are not `taken`."""
     words = ("denovo-" + "".join(word) for size in count(1) for word in product(ascii_uppercase, repeat=size))
     return list(islice((word for word in words if word not in taken), number))
 

@@ -4,20 +4,18 @@ from functools import partial
 
 import numpy as np
 
-from sigkit.errors import choose, number_between, whole_number
-from sigkit.limits import check_size
+from sigkit.errors import choose, number_between
 from sigkit.parallel import run_tasks
 from sigkit.problem import Problem, Solution
 from sigkit.refitting.blocks import sample_blocks
 from sigkit.solvers.emu import Model
-from sigkit.solvers.sampling.hamiltonian import Chain
+from sigkit.solvers.sampling.hamiltonian import Schedule
 from sigkit.solvers.sampling.likelihood import Likelihood
-from sigkit.solvers.sampling.sigfit import MODELS, Fitting
+from sigkit.solvers.sampling.sigfit import MODELS, Fitting, supported
 from sigkit.solvers.sampling.summaries import convergence, effective_draws, highest_density, split_r_hat
 
 _BLOCK = 128
 _STORED_CELLS = 50_000_000  # a large cohort keeps fewer of its draws; its intervals use them all
-_SUPPORT = 0.01
 
 
 def refit(
@@ -43,33 +41,30 @@ def refit(
     level : float
         Of the intervals.
     """
-    draws, level = whole_number("draws", draws, least=4), number_between("level", level, 0, 1)
-    warmup, steps = whole_number("warmup", warmup, least=10), whole_number("steps", steps)
-    size, samples = problem.reference.shape[1], len(problem.samples)
-    check_size("matrix cells", draws * size * min(samples, _BLOCK), "The sample of the posterior")
-    thinning = -(-draws * size * samples // _STORED_CELLS)
-    task = partial(_sample, choose("model", model, MODELS), warmup, draws, steps, level, thinning)
+    size, samples, level = problem.reference.shape[1], len(problem.samples), number_between("level", level, 0, 1)
+    schedule = Schedule.checked(warmup, draws, steps, size * min(samples, _BLOCK))
+    thinning = -(-schedule.draws * size * samples // _STORED_CELLS)
+    task = partial(_sample, choose("model", model, MODELS), schedule, level, thinning)
     blocks = run_tasks(task, list(enumerate(sample_blocks(problem, _BLOCK))), workers=problem.workers, label="Sampling")
     kept, mean, lower, upper, r_hat, effective = (np.concatenate(part, axis=-1) for part in zip(*blocks, strict=True))
     return Solution(
         problem.reference,
         mean,
         {"level": level, "interval": "highest posterior density"} | convergence(r_hat, effective),
-        {"lower": lower, "upper": upper, "supported": lower >= _SUPPORT * problem.counts.sum(axis=0)},
+        {"lower": lower, "upper": upper, "supported": supported(lower, problem.counts)},
         per_sample={"r_hat": r_hat.max(axis=0), "effective_draws": effective.min(axis=0)},
         draws=kept,
     )
 
 
 def _sample(
-    model: str, warmup: int, count: int, steps: int, level: float, thinning: int, block: tuple[int, Problem]
+    model: str, schedule: Schedule, level: float, thinning: int, block: tuple[int, Problem]
 ) -> tuple[np.ndarray, ...]:
     number, part = block
     posterior = Fitting(Likelihood(part.counts, part.weights), part.reference, model)
     # With one pseudo-mutation a signature, EMu's estimate is this posterior's mode in log coordinates.
     start = Model.of(part.counts, part.weights).activities(posterior.signatures, tolerance=1).T
-    chain = Chain(posterior, np.ascontiguousarray(start), np.random.default_rng([part.seed, number]), steps)
-    chain.warm_up(warmup)
-    draws = np.array([posterior.exposures(posterior.signatures, x).astype(np.float32) for x in chain.draws(count)])
+    states = schedule.run(posterior, np.ascontiguousarray(start), np.random.default_rng([part.seed, number]))
+    draws = np.array([posterior.exposures(posterior.signatures, x).astype(np.float32) for x in states])
     mean = draws.mean(axis=0, dtype=float)
     return draws[::thinning].copy(), mean, *highest_density(draws, level), split_r_hat(draws), effective_draws(draws)

@@ -7,9 +7,12 @@ costs three matrix products, however many mutations there are.
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
+from sigkit.errors import whole_number
+from sigkit.limits import check_size
 from sigkit.progress import track
 
 _ACCEPTANCE = 0.8  # that the step size is tuned to
@@ -122,3 +125,30 @@ class Chain:
         if self.posterior.refresh(self.x, self.rng, learning):
             self.height = self._measure(self.y)[1]
         return chance
+
+
+class Schedule(NamedTuple):
+    """How long a chain runs: trajectories to warm up, trajectories to keep, and leapfrog steps in each."""
+
+    warmup: int
+    draws: int
+    steps: int
+
+    @classmethod
+    def checked(cls, warmup: int, draws: int, steps: int, parameters: int) -> "Schedule":
+        """A schedule from a user's options, for draws of so many `parameters`."""
+        schedule = cls(
+            whole_number("warmup", warmup, 10), whole_number("draws", draws, 4), whole_number("steps", steps)
+        )
+        check_size("matrix cells", schedule.draws * parameters, "The sample of the posterior")
+        return schedule
+
+    def trial(self) -> "Schedule":
+        """A shorter run, to compare ranks."""
+        return Schedule(max(self.warmup // 2, 10), max(self.draws // 6, 4), self.steps)
+
+    def run(self, posterior: Posterior, start: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        """Warm up from `start` (D x C), then yield the draws."""
+        chain = Chain(posterior, start, rng, self.steps)
+        chain.warm_up(self.warmup)
+        return chain.draws(self.draws)

@@ -104,3 +104,8 @@ class Extraction(Fitting):
         signatures, activities, _ = self.unpacked(x)
         of_activities, information = self._precisions(signatures, activities)
         return column(of_activities, np.square(activities[self.held :]) @ information.T + self.channels**2)
+
+
+def supported(lower: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Whether the lower limit of each exposure (N x G) is at least 1% of its sample."""
+    return lower >= 0.01 * counts.sum(axis=0)

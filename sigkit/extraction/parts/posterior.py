@@ -1,0 +1,40 @@
+"""What the sampled extractions share: their options, their start and the summary of their draws."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from sigkit.extraction.parts.runs import Engine
+from sigkit.problem import Problem, Solution
+from sigkit.solvers.sampling.summaries import convergence, effective_draws, highest_density, split_r_hat
+
+_RESTARTS = 4
+
+
+def starting_point(problem: Problem, rank: int) -> tuple[np.ndarray, np.ndarray]:
+    """Signatures and activities of the best of a few factorisations, lifted off zero by one mutation an entry."""
+    run = Engine(fixed=problem.signatures, weights=problem.weights).best(problem.counts, rank, _RESTARTS, problem)
+    spectra = run.signatures * run.exposures.sum(axis=1) + 1
+    signatures = spectra / spectra.sum(axis=0)
+    reach = 1 if problem.weights is None else np.maximum(signatures.T @ problem.weights, 1e-6)
+    return signatures, (run.exposures + 1) / reach
+
+
+def summarised(
+    draws: Iterable[tuple[np.ndarray, np.ndarray]], centre: Callable[..., np.ndarray], level: float, held: int = 0
+) -> Solution:
+    """Estimates, intervals and convergence from draws of K x N signatures (`held` of them fixed) and N x G exposures."""
+    signatures, exposures = map(np.array, zip(*((s.astype("f"), e.astype("f")) for s, e in draws), strict=True))
+    r_hats = split_r_hat(signatures), split_r_hat(exposures)
+    effective = effective_draws(signatures), effective_draws(exposures)
+    report = convergence(*(np.concatenate([s[:, held:], e], axis=None) for s, e in (r_hats, effective)))
+    estimate = centre(signatures, axis=0).astype(float)
+    return Solution(
+        estimate / estimate.sum(axis=0),
+        centre(exposures, axis=0).astype(float),
+        {"level": level, "interval": "highest posterior density"} | report,
+        dict(zip(("lower", "upper"), highest_density(exposures, level), strict=True)),
+        dict(zip(("signature_lower", "signature_upper"), highest_density(signatures, level), strict=True)),
+        {"r_hat": np.median(r_hats[1], axis=1), "effective_draws": np.median(effective[1], axis=1)},
+        draws=exposures,
+    )

@@ -1,0 +1,90 @@
+"""signeR (Rosales et al. 2017): an empirical Bayes Poisson factorisation, with the rank chosen by BIC."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from sigkit.errors import number_between
+from sigkit.extraction.parts.posterior import starting_point, summarised
+from sigkit.extraction.parts.ranks import candidates, evidence_table, rank_notes
+from sigkit.problem import Problem, Solution
+from sigkit.solvers.emu import Model
+from sigkit.solvers.sampling.hamiltonian import Schedule
+from sigkit.solvers.sampling.likelihood import Likelihood
+from sigkit.solvers.sampling.signer import Signer
+
+
+def extract(
+    problem: Problem,
+    *,
+    draws: int = 300,
+    warmup: int = 160,
+    steps: int = 24,
+    level: float = 0.95,
+    min_rank: int = 1,
+    max_rank: int = 30,
+) -> Solution:
+    """Posterior medians of signatures and exposures, with highest-density intervals and draws.
+
+    Parameters
+    ----------
+    draws, warmup : int
+        Trajectories kept, and run before those. EM learns the hyperpriors during the warm-up.
+    steps : int
+        Leapfrog steps in a trajectory.
+    level : float
+        Of the intervals.
+    min_rank, max_rank : int
+        The ranks to search. They stay below the numbers of samples and of channels.
+    """
+    ranks, level = candidates(problem, min_rank, max_rank), number_between("level", level, 0, 1)
+    ranks = ranks[: max(min(problem.counts.shape) - ranks[0], 1)]
+    schedule = Schedule.checked(warmup, draws, steps, ranks[-1] * sum(problem.counts.shape))
+    rank, notes = ranks[0], {}
+    if problem.rank is None:
+        evidence = evidence_table(halving_search(partial(_bic, problem, schedule.trial()), ranks)).sort_index()
+        rank = int(evidence["bic"].idxmax())
+        notes = rank_notes(evidence, "the highest median BIC over the draws", rank, evidence["bic"])
+    posterior, states = _sampled(problem, schedule, rank)
+    factors = map(posterior.unpacked, states)
+    solution = summarised(
+        ((p / p.sum(axis=0), e * posterior.likelihood.reach(p)) for p, e in factors), np.median, level
+    )
+    constants = [constant for prior in posterior.priors for constant in prior.constants]
+    solution.notes |= notes | {
+        "hyperpriors": dict(zip(("lp", "ap", "bp", "le", "ae", "be"), constants, strict=True)),
+        "last_em_change": max(prior.movement for prior in posterior.priors),
+    }
+    return solution
+
+
+def halving_search(measure: Callable[[int], dict[str, float]], ranks: range) -> dict[int, dict[str, float]]:
+    """Stride up the ranks while ``bic`` rises, then try ever closer on both sides of the best. Returns those tried."""
+    stride, rows = 2 ** max(int(np.log2(len(ranks))) - 2, 0), {}
+
+    def best() -> int:
+        return max(rows, key=lambda rank: rows[rank]["bic"])
+
+    for rank in ranks[::stride]:
+        rows[rank] = measure(rank)
+        if rank != best():
+            break
+    while stride := stride // 2:
+        rows |= {rank: measure(rank) for rank in (best() - stride, best() + stride) if rank in ranks}
+    return rows
+
+
+def _sampled(problem: Problem, schedule: Schedule, rank: int) -> tuple[Signer, Iterator[np.ndarray]]:
+    signatures, activities = starting_point(problem, rank)
+    balance = np.sqrt(activities.mean(axis=1) * len(signatures))  # each signature's two factors get the same mean
+    posterior = Signer(Likelihood(problem.counts, problem.weights), signatures * balance, activities / balance[:, None])
+    return posterior, schedule.run(posterior, posterior.start, np.random.default_rng(problem.seed))
+
+
+def _bic(problem: Problem, schedule: Schedule, rank: int) -> dict[str, float]:
+    posterior, states = _sampled(problem, schedule, rank)
+    likelihoods = np.array([posterior.log_likelihood(x) for x in states])
+    likelihoods += Model.of(problem.counts, problem.weights).constant()
+    bics = 2 * likelihoods - rank * sum(problem.counts.shape) * np.log(len(problem.samples))
+    return dict(zip(("bic", "bic_lower", "bic_upper"), np.quantile(bics, [0.5, 0.25, 0.75]), strict=True))
