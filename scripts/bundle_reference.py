@@ -42,7 +42,7 @@ def bundle_cosmic(wheel: ZipFile, kind: str) -> None:
     sets, names, spectra = [], [], []
     for member in sorted(wheel.namelist()):
         found = pattern.fullmatch(member)
-        if found and found[1] in VERSIONS and found[2] in BUILDS:
+        if found and found[1] in VERSIONS and found[2] in BUILDS and found[2] != "mm39":  # see cosmic()
             table = pd.read_csv(wheel.open(member), sep="\t", index_col=0).loc[channels.labels(kind)]
             sets += [f"{found[1]} {found[2]} {'exome' if found[3] else 'genome'}"] * table.shape[1]
             names += list(table.columns)

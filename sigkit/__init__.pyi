@@ -1,11 +1,15 @@
 from . import plots as plots
 from .catalogue.apobec import apobec_enrichment as apobec_enrichment
 from .catalogue.bins import bin_genome as bin_genome
+from .catalogue.cohort import Cohort as Cohort
+from .catalogue.cohort import read_cohort as read_cohort
 from .catalogue.contexts import opportunities as opportunities
 from .catalogue.mutations import Mutations as Mutations
 from .catalogue.reading import read_mutations as read_mutations
 from .errors import InputError as InputError
 from .evaluation.matching import match as match
+from .evaluation.matching import similarity as similarity
+from .evaluation.planner import plan as plan
 from .evaluation.scores import reconstruction_error as reconstruction_error
 from .evaluation.scores import score_exposures as score_exposures
 from .evaluation.scores import score_signatures as score_signatures
@@ -21,6 +25,8 @@ from .files.matrices import write_matrix as write_matrix
 from .reference.annotation import aetiology as aetiology
 from .reference.annotation import tissues as tissues
 from .reference.examples import example as example
+from .reference.examples import example_variants as example_variants
+from .reference.selection import reference_for as reference_for
 from .reference.signatures import cosmic as cosmic
 from .refitting.api import refit as refit
 from .refitting.attribution import attribute as attribute
@@ -29,5 +35,6 @@ from .results import Fit as Fit
 from .results import load as load
 from .simulation.api import Simulation as Simulation
 from .simulation.api import simulate as simulate
+from .simulation.lookalikes import lookalikes as lookalikes
 from .simulation.profiles import learn_profile as learn_profile
 from .simulation.profiles import profile as profile

@@ -82,3 +82,13 @@ def kind_of(channels: pd.Index) -> str | None:
         if int(kind.lstrip("SBDI")) == len(channels) and set(channels.tolist()) == set(_labels(kind)):
             return kind
     return None
+
+
+def as_sbs96(table: pd.DataFrame) -> pd.DataFrame:
+    """Sum the rows of a finer SBS kind over strands and outer bases. Any other table is returned as it is."""
+    kind = kind_of(table.index)
+    if kind not in SBS_KINDS or kind in ("SBS6", "SBS96"):
+        return table
+    summed = table.groupby(table.index.str.extract(r"(.\[.>.\].)", expand=False)).sum().reindex(labels("SBS96"))
+    summed.attrs = table.attrs
+    return summed

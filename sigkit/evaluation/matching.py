@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from sigkit import tables
+from sigkit.channels import as_sbs96
 from sigkit.errors import number_between
 from sigkit.reference import reference_for
 from sigkit.solvers.similarity import cosine_matrix
@@ -17,7 +18,7 @@ def similarity(signatures: pd.DataFrame, reference: pd.DataFrame | None = None) 
     Parameters
     ----------
     signatures : DataFrame
-        Channels x signatures.
+        Channels x signatures. Finer SBS kinds are summed to SBS96 for an SBS96 reference.
     reference : DataFrame, optional
         Channels x reference signatures, aligned by label. By default, the latest COSMIC set.
 
@@ -27,8 +28,10 @@ def similarity(signatures: pd.DataFrame, reference: pd.DataFrame | None = None) 
         Signatures x reference signatures.
     """
     signatures = tables.checked_table(signatures, "signature table", "signature", signed=True)
-    reference = reference_for(signatures)[0] if reference is None else reference
+    reference = reference_for(as_sbs96(signatures))[0] if reference is None else reference
     reference = tables.checked_table(reference, "reference", "signature", signed=True)
+    if len(reference) == 96:
+        signatures = as_sbs96(signatures)
     reference = tables.aligned(reference, signatures.index, "reference", "signature table")
     cosines = cosine_matrix(signatures.to_numpy(float), reference.to_numpy(float))
     return pd.DataFrame(cosines, signatures.columns.rename("signature"), reference.columns)
@@ -40,7 +43,7 @@ def match(signatures: pd.DataFrame, reference: pd.DataFrame | None = None, h: fl
     Parameters
     ----------
     signatures : DataFrame
-        Channels x signatures.
+        Channels x signatures. Finer SBS kinds are summed to SBS96 for an SBS96 reference.
     reference : DataFrame, optional
         Channels x reference signatures, aligned by label. By default, the latest COSMIC set.
     h : float

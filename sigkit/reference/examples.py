@@ -7,6 +7,7 @@ import pandas as pd
 from sigkit import channels
 
 EXAMPLE = Path(__file__).with_name("data") / "breast21.tsv.gz"
+EXAMPLE_VARIANTS = EXAMPLE.with_name("breast5_chr20.maf.gz")
 
 
 def example() -> pd.DataFrame:
@@ -20,3 +21,11 @@ def example() -> pd.DataFrame:
     catalogue = pd.read_csv(EXAMPLE, sep="\t", index_col=0).reindex(channels.labels("SBS96"))
     catalogue.attrs = {"build": "GRCh37", "territory": "genome"}
     return catalogue
+
+
+def example_variants() -> Path:
+    """The path of a small real MAF: the chromosome 20 substitutions of five of the `example` genomes.
+
+    It has a context column, so `read_mutations` needs no genome for it.
+    """
+    return EXAMPLE_VARIANTS

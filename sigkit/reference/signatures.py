@@ -45,6 +45,8 @@ def cosmic(
         2, 3, or 3.1 to 3.6. Version 2 has SBS96 only, named ``Signature_1`` to ``Signature_30``.
     kind : {"SBS96", "DBS78", "ID83"}
     build : {"GRCh37", "GRCh38", "mm9", "mm10", "mm39"}
+        mm10's set serves for mm39: their context frequencies agree to 0.03%, and several published mm39 sets
+        are wrongly scaled.
     exome : bool
         Signatures as an exome shows them. COSMIC has one ID83 set, which serves every build and territory.
 
@@ -56,6 +58,8 @@ def cosmic(
     version, kind, build = version_name(version), choose("COSMIC kind", kind, COSMIC_KINDS), build_name(build)
     if kind == "ID83":
         build, exome = "GRCh37", False
+    elif build == "mm39":
+        build = "mm10"
     stored = _stored(kind)
     chosen = stored["sets"] == f"{version} {build} {'exome' if exome else 'genome'}"
     if not chosen.any():
