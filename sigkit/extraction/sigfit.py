@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from sigkit.errors import choose, number_between
-from sigkit.extraction.parts.posterior import starting_point, summarised
+from sigkit.errors import choose, number_between, whole_number
+from sigkit.extraction.parts.posterior import estimated, starting_point, summarised
 from sigkit.extraction.parts.ranks import candidates, evidence_table, rank_notes
 from sigkit.parallel import run_tasks
 from sigkit.problem import Problem, Solution
@@ -21,9 +21,10 @@ def extract(
     problem: Problem,
     *,
     model: str = "multinomial",
-    draws: int = 300,
-    warmup: int = 100,
-    steps: int = 32,
+    draws: int = 200,
+    warmup: int = 80,
+    steps: int = 48,
+    extensions: int = 1,
     level: float = 0.95,
     min_rank: int = 2,
     max_rank: int = 8,
@@ -39,6 +40,8 @@ def extract(
         Trajectories kept, and run before those.
     steps : int
         Leapfrog steps in a trajectory.
+    extensions : int
+        How often a chain that has not converged may go on, with trajectories three times as long.
     level : float
         Of the intervals.
     min_rank, max_rank : int
@@ -47,6 +50,7 @@ def extract(
     ranks, level = candidates(problem, min_rank, max_rank), number_between("level", level, 0, 1)
     schedule = Schedule.checked(warmup, draws, steps, ranks[-1] * sum(problem.counts.shape))
     model, notes, rank = choose("model", model, MODELS), {}, ranks[0]
+    extensions = whole_number("extensions", extensions, least=0)
     if problem.rank is None:
         trial = partial(_trial_cosine, problem, model, schedule.trial())
         cosines = run_tasks(trial, ranks, workers=problem.workers, label="Choosing the rank")
@@ -55,27 +59,24 @@ def extract(
         if len(ranks) > 2:
             rank = int(evidence["bend"].idxmax())
         notes = rank_notes(evidence, "the sharpest bend in the reconstruction's cosine", rank, evidence["bend"])
-    solution = _sampled(problem, model, schedule, rank, level)
+    solution = _sampled(problem, model, schedule, rank, level, extensions)
     solution.notes |= notes
     return solution
 
 
-def _sampled(problem: Problem, model: str, schedule: Schedule, rank: int, level: float) -> Solution:
+def _sampled(problem: Problem, model: str, schedule: Schedule, rank: int, level: float, extensions: int) -> Solution:
     held = problem.reference.shape[1]
     posterior = Extraction(Likelihood(problem.counts, problem.weights), problem.reference, rank - held, model)
-    states = schedule.run(
-        posterior, posterior.packed(*starting_point(problem, rank)), np.random.default_rng(problem.seed)
-    )
-    factors = (posterior.unpacked(x)[:2] for x in states)
-    solution = summarised(
-        ((s, posterior.exposures(s, a)) for s, a in factors), partial(np.mean, dtype=float), level, held
-    )
+    start = posterior.packed(*starting_point(problem, rank))
+    chain = schedule.warmed(posterior, start, np.random.default_rng(problem.seed))
+    summarise = partial(summarised, centre=partial(np.mean, dtype=float), level=level, held=held)
+    solution = estimated(chain, schedule.draws, extensions, posterior.factors, summarise)
     solution.signatures[:, :held] = problem.reference
     solution.per_exposure["supported"] = supported(solution.per_exposure["lower"], problem.counts)
     return solution
 
 
 def _trial_cosine(problem: Problem, model: str, schedule: Schedule, rank: int) -> float:
-    solution = _sampled(replace(problem, workers=1), model, schedule, rank, 0.5)
+    solution = _sampled(replace(problem, workers=1), model, schedule, rank, level=0.5, extensions=0)
     fitted = expected_counts(solution.signatures, solution.exposures, problem.weights)
     return float(paired_cosines(problem.counts.reshape(-1, 1), fitted.reshape(-1, 1))[0])

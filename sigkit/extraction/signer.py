@@ -1,16 +1,16 @@
 """signeR (Rosales et al. 2017): an empirical Bayes Poisson factorisation, with the rank chosen by BIC."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from sigkit.errors import number_between
-from sigkit.extraction.parts.posterior import starting_point, summarised
+from sigkit.errors import number_between, whole_number
+from sigkit.extraction.parts.posterior import estimated, starting_point, summarised
 from sigkit.extraction.parts.ranks import candidates, evidence_table, rank_notes
 from sigkit.problem import Problem, Solution
 from sigkit.solvers.emu import Model
-from sigkit.solvers.sampling.hamiltonian import Schedule
+from sigkit.solvers.sampling.hamiltonian import Chain, Schedule
 from sigkit.solvers.sampling.likelihood import Likelihood
 from sigkit.solvers.sampling.signer import Signer
 
@@ -18,9 +18,10 @@ from sigkit.solvers.sampling.signer import Signer
 def extract(
     problem: Problem,
     *,
-    draws: int = 300,
+    draws: int = 200,
     warmup: int = 160,
-    steps: int = 24,
+    steps: int = 32,
+    extensions: int = 1,
     level: float = 0.95,
     min_rank: int = 1,
     max_rank: int = 30,
@@ -33,6 +34,8 @@ def extract(
         Trajectories kept, and run before those. EM learns the hyperpriors during the warm-up.
     steps : int
         Leapfrog steps in a trajectory.
+    extensions : int
+        How often a chain that has not converged may go on, with trajectories three times as long.
     level : float
         Of the intervals.
     min_rank, max_rank : int
@@ -42,15 +45,14 @@ def extract(
     ranks = ranks[: max(min(problem.counts.shape) - ranks[0], 1)]
     schedule = Schedule.checked(warmup, draws, steps, ranks[-1] * sum(problem.counts.shape))
     rank, notes = ranks[0], {}
+    extensions = whole_number("extensions", extensions, least=0)
     if problem.rank is None:
         evidence = evidence_table(halving_search(partial(_bic, problem, schedule.trial()), ranks)).sort_index()
         rank = int(evidence["bic"].idxmax())
         notes = rank_notes(evidence, "the highest median BIC over the draws", rank, evidence["bic"])
-    posterior, states = _sampled(problem, schedule, rank)
-    factors = map(posterior.unpacked, states)
-    solution = summarised(
-        ((p / p.sum(axis=0), e * posterior.likelihood.reach(p)) for p, e in factors), np.median, level
-    )
+    posterior, chain = _warmed(problem, schedule, rank)
+    summarise = partial(summarised, centre=np.median, level=level)
+    solution = estimated(chain, schedule.draws, extensions, posterior.factors, summarise)
     constants = [constant for prior in posterior.priors for constant in prior.constants]
     solution.notes |= notes | {
         "hyperpriors": dict(zip(("lp", "ap", "bp", "le", "ae", "be"), constants, strict=True)),
@@ -75,16 +77,16 @@ def halving_search(measure: Callable[[int], dict[str, float]], ranks: range) -> 
     return rows
 
 
-def _sampled(problem: Problem, schedule: Schedule, rank: int) -> tuple[Signer, Iterator[np.ndarray]]:
+def _warmed(problem: Problem, schedule: Schedule, rank: int) -> tuple[Signer, Chain]:
     signatures, activities = starting_point(problem, rank)
     balance = np.sqrt(activities.mean(axis=1) * len(signatures))  # each signature's two factors get the same mean
     posterior = Signer(Likelihood(problem.counts, problem.weights), signatures * balance, activities / balance[:, None])
-    return posterior, schedule.run(posterior, posterior.start, np.random.default_rng(problem.seed))
+    return posterior, schedule.warmed(posterior, posterior.start, np.random.default_rng(problem.seed))
 
 
 def _bic(problem: Problem, schedule: Schedule, rank: int) -> dict[str, float]:
-    posterior, states = _sampled(problem, schedule, rank)
-    likelihoods = np.array([posterior.log_likelihood(x) for x in states])
+    posterior, chain = _warmed(problem, schedule, rank)
+    likelihoods = np.array([posterior.log_likelihood(x) for x in chain.draws(schedule.draws)])
     likelihoods += Model.of(problem.counts, problem.weights).constant()
     bics = 2 * likelihoods - rank * sum(problem.counts.shape) * np.log(len(problem.samples))
     return dict(zip(("bic", "bic_lower", "bic_upper"), np.quantile(bics, [0.5, 0.25, 0.75]), strict=True))

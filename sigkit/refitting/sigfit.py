@@ -64,7 +64,8 @@ def _sample(
     posterior = Fitting(Likelihood(part.counts, part.weights), part.reference, model)
     # With one pseudo-mutation a signature, EMu's estimate is this posterior's mode in log coordinates.
     start = Model.of(part.counts, part.weights).activities(posterior.signatures, tolerance=1).T
-    states = schedule.run(posterior, np.ascontiguousarray(start), np.random.default_rng([part.seed, number]))
+    chain = schedule.warmed(posterior, np.ascontiguousarray(start), np.random.default_rng([part.seed, number]))
+    states = chain.draws(schedule.draws)
     draws = np.array([posterior.exposures(posterior.signatures, x).astype(np.float32) for x in states])
     mean = draws.mean(axis=0, dtype=float)
     return draws[::thinning].copy(), mean, *highest_density(draws, level), split_r_hat(draws), effective_draws(draws)

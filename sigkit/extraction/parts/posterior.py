@@ -1,4 +1,4 @@
-"""What the sampled extractions share: their options, their start and the summary of their draws."""
+"""What the sampled extractions share: their start, and the summary of their draws."""
 
 from collections.abc import Callable, Iterable
 
@@ -6,9 +6,11 @@ import numpy as np
 
 from sigkit.extraction.parts.runs import Engine
 from sigkit.problem import Problem, Solution
+from sigkit.solvers.sampling.hamiltonian import Chain
 from sigkit.solvers.sampling.summaries import convergence, effective_draws, highest_density, split_r_hat
 
 _RESTARTS = 4
+_LONGER = 3
 
 
 def starting_point(problem: Problem, rank: int) -> tuple[np.ndarray, np.ndarray]:
@@ -20,10 +22,27 @@ def starting_point(problem: Problem, rank: int) -> tuple[np.ndarray, np.ndarray]
     return signatures, (run.exposures + 1) / reach
 
 
+def estimated(
+    chain: Chain,
+    count: int,
+    extensions: int,
+    factors: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
+    summarise: Callable[..., Solution],
+) -> Solution:
+    """Summarise `count` draws. Until they converge, at most `extensions` times, draw anew with longer trajectories."""
+    solution = summarise(map(factors, chain.draws(count)))
+    for _ in range(extensions):
+        if not solution.notes["converged"]:
+            chain.steps *= _LONGER
+            solution = summarise(map(factors, chain.draws(count)))
+    solution.notes["steps"] = chain.steps
+    return solution
+
+
 def summarised(
     draws: Iterable[tuple[np.ndarray, np.ndarray]], centre: Callable[..., np.ndarray], level: float, held: int = 0
 ) -> Solution:
-    """Estimates, intervals and convergence from draws of K x N signatures (`held` of them fixed) and N x G exposures."""
+    """Estimates, intervals and convergence from draws of signatures (K x N, `held` fixed) and exposures (N x G)."""
     signatures, exposures = map(np.array, zip(*((s.astype("f"), e.astype("f")) for s, e in draws), strict=True))
     r_hats = split_r_hat(signatures), split_r_hat(exposures)
     effective = effective_draws(signatures), effective_draws(exposures)

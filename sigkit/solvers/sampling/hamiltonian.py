@@ -145,10 +145,10 @@ class Schedule(NamedTuple):
 
     def trial(self) -> "Schedule":
         """A shorter run, to compare ranks."""
-        return Schedule(max(self.warmup // 2, 10), max(self.draws // 6, 4), self.steps)
+        return Schedule(max(self.warmup // 2, 10), max(self.draws // 5, 4), max(self.steps // 2, 1))
 
-    def run(self, posterior: Posterior, start: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        """Warm up from `start` (D x C), then yield the draws."""
+    def warmed(self, posterior: Posterior, start: np.ndarray, rng: np.random.Generator) -> Chain:
+        """A chain from `start` (D x C), ready to draw."""
         chain = Chain(posterior, start, rng, self.steps)
         chain.warm_up(self.warmup)
-        return chain.draws(self.draws)
+        return chain

@@ -87,6 +87,11 @@ class Extraction(Fitting):
         rows = np.concatenate([self.signatures.T, free / sums], dtype=x.dtype) if self.held else free / sums
         return rows.T, x[: self._cut].reshape(self.rank, -1), sums
 
+    def factors(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """K x N signatures, and N x G exposures in mutations."""
+        signatures, activities, _ = self.unpacked(x)
+        return signatures, self.exposures(signatures, activities)
+
     def log_density(self, x: np.ndarray) -> np.ndarray:
         signatures, activities, sums = self.unpacked(x)
         prior = (self._shape * np.log(sums) - self._rate * sums).sum()

@@ -76,6 +76,11 @@ class Signer(Posterior):
         """The two factors."""
         return x[: self._cut].reshape(-1, self.rank), x[self._cut :].reshape(self.rank, -1)
 
+    def factors(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Normalised signatures, and exposures in mutations."""
+        spectra, activities = self.unpacked(x)
+        return spectra / spectra.sum(axis=0), activities * self.likelihood.reach(spectra)
+
     def log_likelihood(self, x: np.ndarray) -> float:
         """Up to a constant."""
         factors = self.unpacked(x)
