@@ -53,6 +53,20 @@ class Cohort:
         values = self.sheet[choose("sample sheet column", column, self.sheet.columns)]
         return values.where(values != "")
 
+    def samples(self, names: str | Sequence[str]) -> list[str]:
+        """Check that `names` are samples of the cohort; ``"all"`` stands for every one."""
+        names, known = [names] if isinstance(names, str) else list(names), self.catalogue.columns
+        if names == ["all"]:
+            return list(known)
+        if unknown := [name for name in names if name not in known]:
+            raise InputError(f"There is no sample {listed(unknown)}. The samples are {listed(known)}.")
+        return names
+
+    def catalogue_for(self, signatures: pd.DataFrame | None) -> pd.DataFrame:
+        """The catalogue, summed to SBS96 if it is of a finer kind and `signatures` are not."""
+        is_sbs96 = signatures is not None and channels.kind_of(signatures.index) == "SBS96"
+        return channels.as_sbs96(self.catalogue) if is_sbs96 else self.catalogue
+
     def reference(
         self, signatures: PathLike = "", version: str | float = LATEST, *, whole_genome: bool = False
     ) -> tuple[pd.DataFrame | None, str]:
@@ -156,9 +170,7 @@ def _open_saved(folder: Path, kind: str) -> Cohort:
 def _as_kind(matrix: pd.DataFrame, kind: str) -> pd.DataFrame:
     matrix = channels.as_sbs96(matrix) if kind == "SBS96" else matrix
     if kind and kind != (own := channels.kind_of(matrix.index)):
-        raise InputError(
-            f"The matrix holds {own or 'other channels'}, not {kind}. Leave the kind out, or give variants."
-        )
+        raise InputError(f"The matrix holds {own or 'other channels'}, not {kind}. Leave the kind out.")
     return matrix
 
 
