@@ -9,6 +9,7 @@ from .catalogue.reading import read_mutations as read_mutations
 from .errors import InputError as InputError
 from .evaluation.matching import match as match
 from .evaluation.matching import similarity as similarity
+from .evaluation.planner import Plan as Plan
 from .evaluation.planner import plan as plan
 from .evaluation.scores import reconstruction_error as reconstruction_error
 from .evaluation.scores import score_exposures as score_exposures

@@ -85,10 +85,10 @@ def score_signatures(
     """
     cosines = similarity(found, reference)
     names = [truth] if isinstance(truth, str) else list(truth)
-    if not names or (absent := [name for name in names if name not in cosines.columns]):
-        raise InputError(
-            f"The true signatures must be in the reference, which lacks {listed(absent if names else [])}."
-        )
+    if not names:
+        raise InputError("There are no true signatures to score against. Name at least one.")
+    if absent := [name for name in names if name not in cosines.columns]:
+        raise InputError(f"The true signatures must be in the reference, which lacks {listed(absent)}.")
     return pd.DataFrame(confusion(cosines.to_numpy(), cosines.columns.isin(names), checked_cutoffs(cutoffs)))
 
 

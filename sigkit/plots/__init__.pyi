@@ -14,5 +14,15 @@ from .output import image as image
 from .output import offline as offline
 from .output import save as save
 from .output import spec as spec
+from .simulation import burdens_chart as burdens_chart
+from .simulation import plan_chart as plan_chart
+from .simulation import profile_chart as profile_chart
+from .simulation import simulations_chart as simulations_chart
+from .simulation import spectra_chart as spectra_chart
 from .spectra import spectrum as spectrum
+from .study import bias_chart as bias_chart
+from .study import mse_chart as mse_chart
+from .study import reconstruction_chart as reconstruction_chart
+from .study import score_chart as score_chart
+from .study import timing_chart as timing_chart
 from .theme import signature_colour as signature_colour

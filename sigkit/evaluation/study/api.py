@@ -40,8 +40,9 @@ def evaluate(
     Parameters
     ----------
     methods : names or functions, in a list or a dict by name
-        Extraction methods, or ``"all"``. A function is called as ``f(catalogue, rank, seed=seed)``, leaving out what
-        it does not take. It returns a `Fit`, channels x signatures, or a pair of signatures and exposures.
+        Extraction methods, or ``"all"``. A function, or ``"module:function"``, is called as
+        ``f(catalogue, rank, seed=seed)``, leaving out what it does not take. It returns a `Fit`, channels x
+        signatures, or a pair of signatures and exposures.
     profiles : names, proportions or Profiles, in a list or a dict by name
     samples, mutations, cutoffs : one value or several
         G, r and h.

@@ -1,6 +1,5 @@
 """One cell of a study: a method run once on one catalogue."""
 
-import hashlib
 import math
 import os
 import time
@@ -77,9 +76,7 @@ class Cell:
     @cached_property
     def key(self) -> str:
         axes = (self.part, self.samples, float(self.mutations), self.replicate, self.study_seed, self.split)
-        return hashlib.sha256(
-            repr((package_fingerprint(), self.method.key, self.source.key, axes)).encode()
-        ).hexdigest()
+        return fingerprint([package_fingerprint(), self.method.key, self.source.key, *axes])
 
     def simulated(self) -> Simulation:
         return simulate(self.source.profile, self.samples, self.mutations, self.seed, **self.source.options)

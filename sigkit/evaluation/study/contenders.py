@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -108,6 +109,11 @@ def contenders(methods: Methods, task: str) -> tuple[Contender, ...]:
 
 
 def _contender(method: MethodLike, task: str, name: str = "") -> Contender:
+    if isinstance(method, str) and ":" in method:
+        try:
+            method = resolve_name(method)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise InputError(f"Cannot import the method '{method}': {error}. Write it as module:function.") from error
     if callable(method):
         own = getattr(method, "keywords", {}).get("method") or getattr(getattr(method, "func", method), "__name__", "")
         return Contender(name or str(own or type(method).__name__), task, method, fingerprint([task, method]))

@@ -24,9 +24,8 @@ class Cost:
 
     def __repr__(self) -> str:
         cells, to_run, seconds = (self.table[name].sum() for name in ("cells", "to_run", "seconds"))
-        text = f"The study has {cells:,} cells" + (
-            f", of which {cells - to_run:,} are stored." if to_run < cells else "."
-        )
+        text = f"The study has {cells:,} cells"
+        text += f", of which {cells - to_run:,} are stored." if to_run < cells else "."
         if seconds:
             time = f"{seconds / 3600:,.1f} CPU hours" if seconds >= 5400 else f"{seconds / 60:.1f} CPU minutes"
             text += f" Expect about {time}, shared among the workers, going by the shipped study's timings."

@@ -1,6 +1,5 @@
 """From a study's arguments and presets to its list of cells."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -9,21 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sigkit import channels, tables
 from sigkit.errors import InputError, choose, listed, number_between, whole_number
 from sigkit.evaluation.scores import CUTOFFS, checked_cutoffs
 from sigkit.evaluation.study.cells import Cell, Cohort, Simulated
+from sigkit.evaluation.study.cohorts import checked_cohorts
 from sigkit.evaluation.study.contenders import Contender, contenders
-from sigkit.files.matrices import read_matrix
 from sigkit.limits import check_size
-from sigkit.reference import reference_for
-from sigkit.reference.examples import example
-from sigkit.reference.signatures import COSMIC_KINDS, LATEST
 from sigkit.simulation.api import MOST_MUTATIONS, simulate
 from sigkit.simulation.profiles import PROFILES, Profile, profile
 
 PARTS = ("recovery", "rank", "refit", "reconstruction", "timing")
-COHORT_RANK = 5
 
 # A preset's own values, then what each part does differently. Arguments that the user gives replace both.
 PRESETS: dict[str, dict[str, Any]] = {
@@ -59,7 +53,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class Design:
-    """A study's cells, in the order of its tables; the cut-offs to score them at; and its parameters, for the record."""
+    """A study's cells, in the order of its tables; the cut-offs to score them at; and its parameters."""
 
     cells: list[Cell]
     cutoffs: tuple[float, ...]
@@ -95,7 +89,7 @@ def design(
         "refitting": contenders(settings["refit_methods"], "refitting"),
     }
     _check_replicate_names(given.get("replicates"), methods)
-    real = _cohorts(cohorts, cohort_rank) if {"reconstruction", "timing"} & set(chosen) else []
+    real = checked_cohorts(cohorts, cohort_rank) if {"reconstruction", "timing"} & set(chosen) else []
     cells: list[Cell] = []
     for part in chosen:
         defaults = base | base.get(part, {})
@@ -195,29 +189,6 @@ def simulated_sources(profiles: Any, options: dict[str, Any]) -> list[Simulated]
     for source in sources:
         simulate(source.profile, **options)
     return sources
-
-
-def read_cohorts(cohorts: Any) -> dict[str, pd.DataFrame]:
-    """Checked catalogues by name, from tables or files; by default, the bundled example."""
-    if not isinstance(cohorts, Mapping):
-        cohorts = {"example": example()} if cohorts is None else {"cohort": cohorts}
-    read = {name: read_matrix(c, counts=True) if isinstance(c, str | os.PathLike) else c for name, c in cohorts.items()}
-    return {str(name): tables.checked_catalogue(catalogue) for name, catalogue in read.items()}
-
-
-def _cohorts(cohorts: Any, rank: int | None) -> list[Cohort]:
-    found = []
-    for name, catalogue in read_cohorts(cohorts).items():
-        if not (kept := catalogue.to_numpy().any(axis=0)).any():
-            raise InputError(f"Cohort '{name}' has no mutations. Leave it out.")
-        own = len(PROFILES.get(name.lower(), ())) or COHORT_RANK
-        kind = channels.kind_of(catalogue.index)
-        reference = reference_for(catalogue, 2 if kind == "SBS96" else LATEST)[0] if kind in COSMIC_KINDS else None
-        size = own if rank is None else whole_number("cohort_rank", rank)
-        found.append(Cohort(name, catalogue.loc[:, kept], size, reference))
-    if not found:
-        raise InputError("cohorts is empty. Give at least one, or leave it out to use the bundled example.")
-    return found
 
 
 def _timed_cohort(real: list[Cohort]) -> Cohort:

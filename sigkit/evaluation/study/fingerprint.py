@@ -17,16 +17,14 @@ import pandas as pd
 from sigkit import storage
 
 PACKAGE = Path(storage.__file__).parent
-_PRESENTATION = ("launch", "plots")
+_UNUSED = ("launch", "plots", "files", "catalogue")  # by a running cell
 _LIBRARIES = (*(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")), str(PACKAGE))
 
 
 @cache
 def package_fingerprint() -> str:
     """Of sigkit's own numerical code, and the versions of what it computes with."""
-    sources = [
-        path for path in sorted(PACKAGE.rglob("*.py")) if path.relative_to(PACKAGE).parts[0] not in _PRESENTATION
-    ]
+    sources = [path for path in sorted(PACKAGE.rglob("*.py")) if path.relative_to(PACKAGE).parts[0] not in _UNUSED]
     versions = [storage.versions()[name] for name in ("numpy", "scipy", "numba")]
     return fingerprint([versions, list(storage.file_hashes(sources).values())])
 

@@ -1,0 +1,269 @@
+"""The figures of a study. Figure numbers are those of Omichessan et al. (2019)."""
+
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from sigkit.errors import InputError, choose
+from sigkit.extraction import api as extraction
+from sigkit.plots import theme
+from sigkit.plots.theme import AnyChart, category, marks, number
+from sigkit.refitting import api as refitting
+
+TITLES = {
+    "samples": "Samples, G",
+    "mutations": "Mutations, r",
+    "cutoff": "Cut-off, h",
+    "f1": "F1",
+    "mse": "Mean squared error",
+    "seconds": "CPU seconds",
+    "rank_error": "Chosen minus true rank",
+    "rank_right": "Right rank",
+}
+_SHARES = ("sensitivity", "specificity", "precision", "f1", "mean_cosine", "rank_right")
+_USUAL = {"samples": 30, "mutations": 1000, "cutoff": 0.8}
+_SHAPES = ("circle", "square", "diamond", "triangle-up")
+
+
+def _title(column: str) -> str:
+    return TITLES.get(column, column.replace("_", " ").capitalize())
+
+
+def method_colour(name: str) -> str:
+    """A method's colour, which depends on its name alone. The two defaults are black."""
+    for table in (extraction.METHODS, refitting.METHODS):
+        if name in table:
+            return (theme.INK, *theme.PALETTE)[list(table).index(name) % (len(theme.PALETTE) + 1)]
+    return theme.signature_colour(name)
+
+
+def _by_method(table: pd.DataFrame) -> dict[str, Any]:
+    names = table["method"].unique().tolist()
+    colours = {"domain": names, "range": [method_colour(name) for name in names]}
+    shapes = {"domain": names, "range": [_SHAPES[place % len(_SHAPES)] for place in range(len(names))]}
+    legend = theme.legend(symbolOpacity=1, symbolSize=70)
+    return {
+        "color": category("method", scale=colours, legend=legend),
+        "shape": category("method", scale=shapes, legend=legend),
+    }
+
+
+def _tooltip(table: pd.DataFrame, score: str) -> list[dict[str, Any]]:
+    labels = ("method", "profile", "cohort", "signature", "samples", "mutations", "cutoff", "replicates", "failed")
+    ends = {score: _title(score), f"{score}_lower": "95% from", f"{score}_upper": "95% to"}
+    named = [category(label, _title(label)) for label in labels if label in table]
+    return named + [number(field, title, format=",.3~r") for field, title in ends.items()]
+
+
+def _only(table: pd.DataFrame, score: str) -> pd.DataFrame:
+    """The rows that have `score`, without the other scores."""
+    others = [name.removesuffix("_lower") for name in table if name.endswith("_lower") and name != f"{score}_lower"]
+    return table.drop(columns=[name + end for name in others for end in ("", "_lower", "_upper")]).dropna(subset=score)
+
+
+def faceted(chart: AnyChart, table: pd.DataFrame, column: str, row: str | None = None, **properties: Any) -> AnyChart:
+    """A panel of `chart` for each value of `column`, and of `row`, in the table's order."""
+    header = {"labelColor": theme.INK, "labelFontSize": 12, "labelLimit": 200, "labelPadding": 4}
+    facet: Any = {
+        side: category(field, sort=table[field].unique().tolist(), header=header)
+        for side, field in (("column", column), ("row", row))
+        if field
+    }
+    source: Any = theme.data(table)
+    return alt.FacetChart(data=source, facet=facet, spec=chart, spacing=14, **properties)
+
+
+def _held(summary: pd.DataFrame, against: str | None, wanted: dict[str, float | None]) -> tuple[pd.DataFrame, str]:
+    """Hold each axis in `wanted` at the value given, or where `against` varies most; and say where that is."""
+    notes = []
+    for axis, value in wanted.items():
+        if axis == against or axis not in summary:
+            continue
+        if value is None:
+            spread = summary.groupby(axis)[against or axis].nunique()
+            value = min(spread.index[spread == spread.max()], key=lambda each: abs(each - _USUAL[axis]))
+        if not (there := np.isclose(summary[axis], value)).any():
+            raise InputError(f"The study has no {axis} of {value}. It has {sorted(set(summary[axis].tolist()))}.")
+        summary = summary[there]
+        notes.append(f"{TITLES[axis][-1]} = {value:,g}")
+    return summary, ", ".join(notes)
+
+
+def _dodged(table: pd.DataFrame, x: dict, y: dict, joined: bool, width: float, height: float) -> alt.LayerChart:
+    """Each method's means and intervals, side by side at each value of x."""
+    score, style = y["field"], _by_method(table)
+    offset = category("method", scale={"domain": table["method"].unique().tolist()})
+    place = {"x": x, "xOffset": offset, "color": style["color"]}
+    ends = {"y": y | {"field": f"{score}_lower"}, "y2": {"field": f"{score}_upper"}}
+    dot = {"type": "point", "filled": True, "opacity": 1, "size": 36 if table["method"].nunique() < 8 else 20}
+    return theme.layers(
+        marks(None, {"type": "rule", "opacity": 0.4}, **place, **ends),
+        *[marks(None, {"type": "line", "strokeWidth": 1.2, "opacity": 0.8}, **place, y=y)] * joined,
+        marks(None, dot, **place, y=y, shape=style["shape"], tooltip=_tooltip(table, score)),
+        width=width,
+        height=height,
+    )
+
+
+def score_chart(
+    summary: pd.DataFrame,
+    score: str = "sensitivity",
+    against: str = "samples",
+    *,
+    cutoff: float | str | None = None,
+    samples: int | None = None,
+    mutations: float | None = None,
+    title: str | None = None,
+    width: float = theme.WIDTH,
+) -> AnyChart:
+    """Each method's score with its Monte Carlo interval, in a panel for each profile (Figs 4 to 7).
+
+    Parameters
+    ----------
+    summary : DataFrame
+        `Study.summary` or `Study.ranks`.
+    score : str
+        Any score of that table.
+    against : {"samples", "mutations", "cutoff"}
+    cutoff, samples, mutations : optional
+        Where to hold the other two axes: by default, as near h = 0.8, G = 30 and r = 1,000 as the grid allows.
+        ``cutoff="all"`` gives a row of panels for each cut-off.
+    """
+    against = choose("axis", against, _USUAL)
+    score = choose("score", score, [name.removesuffix("_lower") for name in summary if name.endswith("_lower")])
+    if (table := _only(summary, score)).empty:
+        return theme.message("No results", width)
+    by_cutoff = cutoff == "all" and against != "cutoff"
+    wanted: dict[str, Any] = {"samples": samples, "mutations": mutations} | ({} if by_cutoff else {"cutoff": cutoff})
+    table, note = _held(table, against, wanted)
+    table = table.assign(row=[f"h = {h:g}" for h in table["cutoff"]])
+    ticks = theme.axis(labelAngle=0, format=".2~f" if against == "cutoff" else "~s")
+    x = {"field": against, "type": "ordinal", "title": TITLES[against], "axis": ticks, "scale": {"paddingInner": 0.45}}
+    scale = {"domain": [0, 1]} if score in _SHARES else {}
+    if score == "specificity":
+        scale = {"domain": [min(0.9, np.floor(table[score].min() * 10) / 10), 1], "clamp": True}
+    y = number(score, _title(score), scale=scale, axis=theme.axis(tickCount=5))
+    panel = _dodged(table, x, y, True, _panel_width(table["profile"], width), 120 if by_cutoff else 220)
+    heading = theme.heading(title, f"{note}. Means with 95% Monte Carlo intervals")
+    return faceted(panel, table, "profile", "row" if by_cutoff else None, **heading)
+
+
+def _panel_width(panels: pd.Series, width: float) -> float:
+    return min(420, max(110, width / panels.nunique() - 14))
+
+
+def _settings(table: pd.DataFrame) -> pd.DataFrame:
+    """Name each row's simulation in a column ``setting``."""
+    axes = zip(table["profile"], table["samples"], table["mutations"], strict=True)
+    return table.assign(setting=[f"{name}, G = {size:,}, r = {burden:,g}" for name, size, burden in axes])
+
+
+def bias_chart(bias: pd.DataFrame, *, title: str | None = None, width: float = theme.WIDTH) -> AnyChart:
+    """Each refit method's bias for each signature, from `Study.bias` (Fig 9). True signatures come first, shaded."""
+    if bias["bias"].isna().all():
+        return theme.message("No results", width)
+    table = _settings(_only(bias.assign(acts=bias["truth"] > 0), "bias"))
+    order = table.groupby("signature", sort=False)["acts"].max().sort_values(ascending=False, kind="stable").index
+    ticks = theme.axis(labelAngle=-90, labelLimit=110, ticks=False, labelPadding=4)
+    x = category("signature", scale={"domain": order.tolist(), "paddingInner": 0.2}, axis=ticks)
+    y = number("bias", "Bias, mutations", axis=theme.axis(tickCount=6))
+    points = _dodged(table, x, y, False, width, 200)
+    shade = marks(None, {"type": "rect", "color": theme.GRID}, x=x)
+    shade.transform = [{"filter": "datum.acts"}]
+    heading = theme.heading(title, "Estimated minus true exposure, with 95% intervals. True signatures are shaded")
+    panel = theme.layers(shade, *points.layer, width=width, height=200)
+    return faceted(panel, table, "", "setting", **heading)
+
+
+def _log_scale(values: pd.Series) -> dict[str, Any]:
+    """A log scale about the positive values, which holds zeros and wide intervals at its ends."""
+    positive = values[values > 0]
+    domain = [positive.min() / 2, positive.max() * 2] if len(positive) else [0.1, 10]
+    return {"type": "log", "domain": domain, "clamp": True, "nice": False}
+
+
+def _log_axis(scale: dict[str, Any]) -> dict[str, Any]:
+    low, high = scale["domain"]
+    steps = (1,) if high > 300 * low else (1, 2, 5)
+    ticks = [step * 10.0**power for power in range(-9, 19) for step in steps if low <= step * 10.0**power <= high]
+    return theme.axis(values=ticks, format="~s" if low >= 1 else "~g")
+
+
+def _rows_of_methods(table: pd.DataFrame, x: dict, width: float, **style: Any) -> alt.LayerChart:
+    """A line of the panel for each method, with its mean and interval along x."""
+    score, names = x["field"], table["method"].unique().tolist()
+    y = category("method", scale={"domain": names}, axis=theme.axis(ticks=False, domain=False, labelPadding=6))
+    ends = {"x": x | {"field": f"{score}_lower"}, "x2": {"field": f"{score}_upper"}}
+    return theme.layers(
+        marks(None, {"type": "rule"}, y=y, **ends, **style),
+        marks(None, {"type": "circle", "opacity": 1, "size": 40}, x=x, y=y, tooltip=_tooltip(table, score), **style),
+        width=width,
+        height=20 * len(names),
+    )
+
+
+def mse_chart(mse: pd.DataFrame, *, title: str | None = None, width: float = theme.WIDTH) -> AnyChart:
+    """Each refit method's mean squared error with its interval, from `Study.mse` (Fig 9)."""
+    if (table := _settings(_only(mse, "mse"))).empty:
+        return theme.message("No results", width)
+    scale = _log_scale(table["mse"])
+    x = number("mse", _title("mse"), scale=scale, axis=_log_axis(scale))
+    colour = _by_method(table)["color"] | {"legend": None}
+    panel = _rows_of_methods(table, x, _panel_width(table["setting"], width), color=colour)
+    return faceted(panel, table, "setting", **theme.heading(title, "Means with 95% Monte Carlo intervals"))
+
+
+def reconstruction_chart(
+    reconstruction: pd.DataFrame,
+    score: str = "reconstruction_error",
+    *,
+    title: str | None = None,
+    width: float = theme.WIDTH,
+) -> AnyChart:
+    """Error over repeated runs on real cohorts, with and without the hypermutator split (Fig 3 and S5).
+
+    Parameters
+    ----------
+    reconstruction : DataFrame
+        `Study.reconstruction`.
+    score : {"reconstruction_error", "error_as_fitted"}
+        The error on the original samples, or on the pieces that the split made.
+    """
+    score = choose("score", score, ("reconstruction_error", "error_as_fitted"))
+    if (table := _only(reconstruction, score)).empty:
+        return theme.message("No results", width)
+    ways = ["Whole samples", "Hypermutators split"]
+    table = table.assign(way=np.where(table["split"], ways[1], ways[0]))
+    x = number(score, _title(score), scale={"type": "symlog", "zero": False}, axis=theme.axis(format="~s", tickCount=4))
+    colour = category("way", scale={"domain": ways, "range": [theme.ACCENT, theme.ALERT]}, legend=theme.legend())
+    offset = category("way", scale={"domain": ways})
+    panel = _rows_of_methods(table, x, _panel_width(table["cohort"], width), color=colour, yOffset=offset)
+    heading = theme.heading(title, "Frobenius norm in mutations: the mean of repeated runs, with its 95% interval")
+    return faceted(panel, table, "cohort", resolve={"scale": {"x": "independent"}}, **heading)
+
+
+def timing_chart(
+    timing: pd.DataFrame, task: str = "extraction", *, title: str | None = None, width: float = 480
+) -> AnyChart:
+    """CPU time against the number of samples, from `Study.timing`: ``extraction`` (Fig 8) or ``refitting`` (Fig 10)."""
+    table = _only(timing[timing["task"] == choose("task", task, ("extraction", "refitting"))], "seconds")
+    if table.empty:
+        return theme.message("No results", width)
+    sizes, scale, style = sorted(set(table["samples"].tolist())), _log_scale(table["seconds"]), _by_method(table)
+    across = {"type": "log", "domain": [sizes[0] / 1.15, sizes[-1] * 1.15], "nice": False}
+    place = {
+        "x": number("samples", TITLES["samples"], scale=across, axis=theme.axis(values=sizes, format=",d")),
+        "y": number("seconds", TITLES["seconds"], scale=scale, axis=_log_axis(scale)),
+    }
+    return theme.layers(
+        marks(None, {"type": "line", "strokeWidth": 1.4}, **place, color=style["color"]),
+        marks(
+            None, {"type": "point", "filled": True, "opacity": 1}, **place, **style, tooltip=_tooltip(table, "seconds")
+        ),
+        data=theme.data(table),
+        width=width,
+        height=280,
+        **theme.heading(title, f"Samples drawn from the {table['cohort'].iloc[0]} cohort, on one core"),
+    )
