@@ -1,6 +1,6 @@
 """Scores of a result against known truth (Omichessan et al. 2019, PLoS ONE 14:e0221235)."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -116,7 +116,7 @@ def score_exposures(estimated: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFram
     return pd.DataFrame(columns, names.rename("signature"))
 
 
-def monte_carlo(table: pd.DataFrame, by: Sequence[str], scores: dict[str, tuple[float, float]]) -> pd.DataFrame:
+def monte_carlo(table: pd.DataFrame, by: Sequence[str], scores: Mapping[str, tuple[float, float]]) -> pd.DataFrame:
     """Mean of each score over replicates, with Student's 95% interval held within the score's bounds.
 
     Rows whose ``failed`` is set are counted, and left out of the means. One replicate gives no interval.

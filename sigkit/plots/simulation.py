@@ -66,7 +66,7 @@ def simulations_chart(
         None,
         {"type": "bar"},
         x=category("place", scale=places, axis=None),
-        y=number("mutations", axis=theme.axis(format="~s", tickCount=3)),
+        y=number("mutations", axis=theme.axis(format=",d", tickCount=3)),
         color=category("signature", scale=theme.signature_scale(names), legend=theme.legend()),
         tooltip=[category("signature", "Signature"), number("mutations", "Mutations", format=",.0f")],
     )

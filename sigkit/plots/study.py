@@ -141,7 +141,7 @@ def score_chart(
     table = table.assign(row=[f"h = {h:g}" for h in table["cutoff"]])
     ticks = theme.axis(labelAngle=0, format=".2~f" if against == "cutoff" else "~s")
     x = {"field": against, "type": "ordinal", "title": TITLES[against], "axis": ticks, "scale": {"paddingInner": 0.45}}
-    scale = {"domain": [0, 1]} if score in _SHARES else {}
+    scale: dict[str, Any] = {"domain": [0, 1]} if score in _SHARES else {}
     if score == "specificity":
         scale = {"domain": [min(0.9, np.floor(table[score].min() * 10) / 10), 1], "clamp": True}
     y = number(score, _title(score), scale=scale, axis=theme.axis(tickCount=5))
@@ -169,7 +169,7 @@ def bias_chart(bias: pd.DataFrame, *, title: str | None = None, width: float = t
     ticks = theme.axis(labelAngle=-90, labelLimit=110, ticks=False, labelPadding=4)
     x = category("signature", scale={"domain": order.tolist(), "paddingInner": 0.2}, axis=ticks)
     y = number("bias", "Bias, mutations", axis=theme.axis(tickCount=6))
-    points = _dodged(table, x, y, False, width, 200)
+    points: AnyChart = _dodged(table, x, y, False, width, 200)
     shade = marks(None, {"type": "rect", "color": theme.GRID}, x=x)
     shade.transform = [{"filter": "datum.acts"}]
     heading = theme.heading(title, "Estimated minus true exposure, with 95% intervals. True signatures are shaded")

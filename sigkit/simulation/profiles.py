@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -50,7 +50,7 @@ class Profile:
         return f"Profile({self.name}: {', '.join(f'{name} {share:.1%}' for name, share in self.shares.items())})"
 
 
-ProfileLike = str | Profile | Mapping[Any, float] | pd.Series
+ProfileLike: TypeAlias = str | Profile | Mapping[Any, float] | pd.Series
 
 
 def profile(shares: ProfileLike, signatures: pd.DataFrame | None = None, name: str | None = None) -> Profile:

@@ -47,6 +47,14 @@ def test_the_table_has_a_row_for_each_place_and_the_truth_scores_one():
     np.testing.assert_allclose(summary.loc[("oracle", "melanoma"), "sensitivity"], 2 / 5)  # signatures 1 and 5
 
 
+def test_pooling_averages_each_replicate_first():
+    study = sigkit.evaluate(largest_samples, **SMALL | {"samples": [8, 12, 20], "replicates": 4, "cutoffs": 0.8})
+    means = study.table.groupby("replicate")["mean_cosine"].mean()
+    pooled = study.pooled().iloc[0]
+    assert pooled["mean_cosine"] == pytest.approx(means.mean())
+    assert pooled["mean_cosine_upper"] == pytest.approx(means.mean() + 3.182446 * means.sem())
+
+
 def test_a_rows_seed_remakes_it():
     row = sigkit.evaluate("nmf", **SMALL).table.iloc[-1]
     made = sigkit.simulate("lung", 12, 1000, row["seed"])

@@ -15,6 +15,7 @@ import pandas as pd
 from sigkit.evaluation.scores import score_exposures
 from sigkit.evaluation.study.contenders import Contender
 from sigkit.evaluation.study.fingerprint import fingerprint, package_fingerprint
+from sigkit.extraction.parts.hypermutators import split_hypermutators
 from sigkit.simulation.api import Simulation, simulate
 from sigkit.simulation.profiles import Profile
 
@@ -142,8 +143,6 @@ def _reconstruction(cell: Cell) -> Outcome:
     whole = cell.source.catalogue
     pieces, owners = whole, np.arange(whole.shape[1])
     if cell.split:
-        from sigkit.extraction.parts.hypermutators import split_hypermutators
-
         counts, owners = split_hypermutators(whole.to_numpy(float))
         pieces = pd.DataFrame(counts, whole.index).add_prefix("piece ")
     (_, fitted), seconds = _timed(cell.method.extract, pieces, cell.source.rank, cell.seed)

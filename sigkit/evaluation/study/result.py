@@ -1,7 +1,7 @@
 """`Study`, the result of `evaluate`."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from sigkit import storage
-from sigkit.errors import InputError
+from sigkit.errors import InputError, choose
 from sigkit.evaluation.scores import monte_carlo
 from sigkit.evaluation.study.rows import AXES, SIMULATED
 
@@ -80,6 +80,17 @@ class Study:
     def timing(self) -> pd.DataFrame:
         """CPU seconds against the number of samples of a real cohort."""
         return monte_carlo(self.runs["timing"], AXES["timing"], {"seconds": _SIZE})
+
+    def pooled(self, by: Sequence[str] = ("method",), part: str = "recovery") -> pd.DataFrame:
+        """The scores of ``recovery`` or ``rank`` averaged over every axis but the cut-off and those in `by`.
+
+        Intervals come from the replicates' own averages. ``failed`` counts cells, which are left out.
+        """
+        runs = self.runs[choose("part", part, ("recovery", "rank"))]
+        axes = [choose("axis", axis, SIMULATED) for axis in ([by] if isinstance(by, str) else by)] + ["cutoff"]
+        means = runs.groupby([*axes, "replicate"], sort=False)[list(_RECOVERY_SCORES)].mean().reset_index()
+        summary = monte_carlo(means.assign(failed=means["f1"].isna()), axes, _RECOVERY_SCORES)
+        return summary.drop(columns="failed").join(runs.groupby(axes)["failed"].sum(), on=axes)
 
     def cells(self, part: str) -> pd.DataFrame:
         """The first row of each cell of a part, for values that are the same at every cut-off or signature."""
