@@ -41,3 +41,10 @@ def number_between(what: str, value: object, low: float, high: float = math.inf)
         span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
         raise InputError(f"{what} must be a number {span}, not {value!r}.")
     return float(value)
+
+
+def yes_or_no(what: str, value: object) -> bool:
+    """Return `value` as a flag. Text such as "false" is refused, as Python would take it for true."""
+    if isinstance(value, str) or value not in (True, False):
+        raise InputError(f"{what} must be True or False, not {value!r}.")
+    return bool(value)

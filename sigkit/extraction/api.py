@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from sigkit import tables
-from sigkit.errors import InputError, choose, whole_number
+from sigkit.errors import InputError, choose, whole_number, yes_or_no
+from sigkit.extraction.parts import hypermutators
 from sigkit.parallel import Workers
 from sigkit.problem import Method, Problem, Solution, labelled_fit, relative_weights, solve
 from sigkit.results import Fit
@@ -17,6 +18,16 @@ from sigkit.results import Fit
 METHODS = {
     "negbin": Method("sigkit.extraction.negbin:extract", ("opportunities", "fixed")),
     "nmf": Method("sigkit.extraction.nmf:extract", ("opportunities", "fixed")),
+    "wtsi": Method("sigkit.extraction.wtsi:extract"),
+    "sigprofiler": Method("sigkit.extraction.sigprofiler:extract"),
+    "mutsignatures": Method("sigkit.extraction.mutsignatures:extract"),
+    "somaticsignatures": Method("sigkit.extraction.somaticsignatures:extract"),
+    "mutspec": Method("sigkit.extraction.mutspec:extract"),
+    "maftools": Method("sigkit.extraction.maftools:extract"),
+    "helmsman": Method("sigkit.extraction.helmsman:extract"),
+    "pca": Method("sigkit.extraction.pca:extract"),
+    "bayesnmf": Method("sigkit.extraction.bayesnmf:extract"),
+    "sparsesignatures": Method("sigkit.extraction.sparsesignatures:extract", ("fixed",)),
     "emu": Method("sigkit.extraction.emu:extract", ("opportunities",)),
     "signer": Method("sigkit.extraction.signer:extract", ("opportunities",)),
     "pmsignature": Method("sigkit.extraction.pmsignature:extract", ("fixed",)),
@@ -32,6 +43,7 @@ def extract(
     *,
     fixed: pd.DataFrame | None = None,
     opportunities: pd.DataFrame | pd.Series | None = None,
+    split_hypermutators: bool = False,
     workers: Workers = None,
     **options: Any,
 ) -> Fit:
@@ -51,6 +63,8 @@ def extract(
         Channels x known signatures to hold while looking for new ones.
     opportunities : DataFrame or Series, optional
         Channels x samples, or one column for all. Signatures are stated for the cohort's mean opportunity.
+    split_hypermutators : bool
+        Extract from the pieces that `sigkit.split_hypermutators` gives, then sum each sample's exposures.
     workers : int, Dask client or scheduler address, optional
         Where restarts run. By default, on the cores allotted to this process.
     **options
@@ -73,7 +87,12 @@ def extract(
     problem = Problem.of(catalogue, seed, known, sites, weights, rank=rank, workers=workers)
     _check_rank(problem)
 
-    solution = solve(function, problem, options)
+    if yes_or_no("split_hypermutators", split_hypermutators):
+        pieces, owners = hypermutators.split_problem(problem)
+        solution = hypermutators.summed_back(solve(function, pieces, options), owners)
+        options = options | {"split_hypermutators": True}
+    else:
+        solution = solve(function, problem, options)
     given = solution.names or ([] if known is None else list(known.columns))
     names = given + new_names(solution.signatures.shape[1] - len(given), taken=given)
     parameters = {"seed": problem.seed, "rank": rank} | options

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sigkit.errors import whole_number
+from sigkit.errors import number_between, whole_number
 from sigkit.extraction.parts.ranks import candidates, evidence_table, fit_measures, rank_notes
 from sigkit.extraction.parts.runs import ROUGH, Engine, solution_of
 from sigkit.problem import Problem, Solution
@@ -16,7 +16,13 @@ _SEARCH_RESTARTS = 2
 
 
 def extract(
-    problem: Problem, *, restarts: int = 20, loss: str = "kl", start: str = "random", max_rank: int = 40
+    problem: Problem,
+    *,
+    restarts: int = 20,
+    loss: str = "kl",
+    start: str = "random",
+    max_rank: int = 40,
+    tolerance: float = 1e-6,
 ) -> Solution:
     """Non-negative matrix factorisation (Lee and Seung 2001; Brunet et al. 2004), as the best of many starts.
 
@@ -31,15 +37,18 @@ def extract(
     start : {"random", "nndsvd"}
     max_rank : int
         The most new signatures that the search tries.
+    tolerance : float
+        The best run stops when 20 steps gain less than this share of the loss, twice running.
     """
-    engine = Engine.checked(loss, start, fixed=problem.signatures, weights=problem.weights)
+    tolerance = number_between("tolerance", tolerance, 1e-12, 0.1)
+    engine = Engine.checked(loss, start, tolerance=tolerance, fixed=problem.signatures, weights=problem.weights)
     restarts, ranks = whole_number("restarts", restarts), candidates(problem, 1, max_rank)
     if problem.rank is not None:
         return solution_of(engine.best(problem.counts, problem.rank, restarts, problem), {})
     found, rows = _search(problem, engine, ranks)
     evidence = evidence_table(rows)
     rank = int(evidence["score"].idxmax())
-    best = engine.finish(problem.counts, [found[rank], *engine.runs(problem.counts, rank, restarts, problem)])
+    best = engine.best(problem.counts, rank, restarts, problem, rivals=[found[rank]])
     rule = f"the highest score: each signature adds its gain over that expected of noise, less {_MARGIN}"
     return solution_of(best, rank_notes(evidence, rule, rank, evidence["score"]))
 

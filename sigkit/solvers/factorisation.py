@@ -7,9 +7,8 @@ import numpy as np
 from sigkit.solvers.descent import AHEAD, FLOOR, NOW, SCALE, descend
 
 LOSSES = ("kl", "frobenius")
-STARTS = ("random", "nndsvd")
 Start = tuple[np.ndarray, np.ndarray]  # K x N signatures and N x G exposures, on any scale
-_NO_WEIGHTS = np.empty((0, 0), np.float32)
+NO_WEIGHTS = np.empty((0, 0), np.float32)
 
 
 class Factorisation(NamedTuple):
@@ -52,7 +51,7 @@ def factorise(
     squared, unit = loss == "frobenius", counts.mean()
     totals = start[0].sum(axis=0)
     signatures, exposures = start[0] / totals, start[1] * totals[:, None] / unit
-    data, scales = counts / unit, _NO_WEIGHTS
+    data, scales = counts / unit, NO_WEIGHTS
     if weights is not None:
         scales = weights / np.maximum(weights.max(axis=0), FLOOR)
         exposures = exposures / np.maximum(signatures.T @ scales, FLOOR)
@@ -107,3 +106,6 @@ def nndsvd_start(counts: np.ndarray, rank: int, rng: np.random.Generator, fixed:
         signatures[:, n] = np.where(left > 0, left / left.sum(), signatures[:, n])
         exposures[n] = np.where(right > 0, right * left.sum() * values[pair], exposures[n])
     return signatures, exposures
+
+
+STARTS = {"random": random_start, "nndsvd": nndsvd_start}

@@ -43,3 +43,15 @@ def rank_notes(evidence: pd.DataFrame, rule: str, chosen: int, merit: pd.Series 
         "rank_rule": rule,
         "runner_up_rank": int(others.idxmax()) if len(others) else None,
     }
+
+
+def elbow_depths(errors: pd.Series) -> pd.Series:
+    """How far the logarithm of each rank's error lies below the line from the first rank's to the last's."""
+    logs = np.log(errors + 1e-9 * errors.max() + 1e-300)
+    return np.linspace(logs.iloc[0], logs.iloc[-1], len(logs)) - logs
+
+
+def last_worth_adding(gains: pd.Series, least: float | pd.Series) -> int:
+    """The rank before the first whose gain is below `least`, or else the last. A missing gain is never below it."""
+    below = (gains < least).to_numpy()
+    return int(gains.index[max(below.argmax() - 1, 0) if below.any() else -1])

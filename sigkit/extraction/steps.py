@@ -1,0 +1,73 @@
+"""Steps that go before or after any extraction."""
+
+import numpy as np
+import pandas as pd
+
+from sigkit import tables
+from sigkit.errors import InputError, listed
+from sigkit.extraction.parts import hypermutators
+from sigkit.results import Fit
+from sigkit.solvers.nnls import nnls
+
+
+def split_hypermutators(catalogue: pd.DataFrame) -> pd.DataFrame:
+    """Split hypermutated samples into equal pieces, as BayesNMF's ``get.lego96.hyper`` does (Kim et al. 2016).
+
+    Samples whose total is above the median plus 1.5 interquartile ranges are halved, and the fence is drawn again
+    with the halves as samples, until none is above it. Empty samples do not count towards the fence.
+    ``sigkit.extract(..., split_hypermutators=True)`` does this and sums the exposures back.
+
+    Parameters
+    ----------
+    catalogue : DataFrame
+        Channels x samples, in mutations.
+
+    Returns
+    -------
+    DataFrame
+        Channels x pieces, unrounded. The pieces of sample ``S`` are ``S#1``, ``S#2`` ..., and
+        ``attrs["pieces"]`` maps each to its sample. Other samples keep their names.
+    """
+    catalogue = tables.checked_catalogue(catalogue)
+    counts, owners = hypermutators.split_hypermutators(catalogue.to_numpy(float))
+    split = pd.DataFrame(counts, catalogue.index, hypermutators.piece_names(catalogue.columns, owners))
+    origins = zip(split.columns, catalogue.columns[owners], strict=True)
+    split.attrs = catalogue.attrs | {"pieces": {piece: sample for piece, sample in origins if piece != sample}}
+    return split
+
+
+def refine_exposures(fit: Fit, allowed: pd.DataFrame | None = None) -> Fit:
+    """Fit each sample again by NNLS, on the signatures that it may carry (the WTSI framework's last step).
+
+    Parameters
+    ----------
+    fit : Fit
+    allowed : DataFrame, optional
+        Signatures x samples, False where tumour type or other evidence, such as a lack of strand bias, rules a
+        signature out. Signatures and samples that it leaves out are unrestricted.
+
+    Returns
+    -------
+    Fit
+        The same signatures with new exposures, in mutations.
+    """
+    if fit.weights is not None or (fit.signatures < 0).any(axis=None):
+        raise InputError("Exposures can be refined only in a fit with non-negative signatures and no opportunities.")
+    mask = np.ones(fit.exposures.shape, bool) if allowed is None else _checked_rules(allowed, fit.exposures)
+    signatures, counts, exposures = fit.signatures.to_numpy(), fit.catalogue.to_numpy(float), np.zeros(mask.shape)
+    rules, groups = np.unique(mask, axis=1, return_inverse=True)
+    for group, rule in enumerate(rules.T):
+        members = groups.ravel() == group
+        exposures[np.ix_(rule, members)] = nnls(signatures[:, rule], counts[:, members])
+    table = pd.DataFrame(exposures, fit.exposures.index, fit.exposures.columns)
+    kept = {key: value for key, value in fit.diagnostics.items() if key.startswith(("signature", "rank", "runner_up"))}
+    return Fit(fit.method, fit.catalogue, fit.signatures, table, kept, fit.parameters | {"refined": True})
+
+
+def _checked_rules(allowed: pd.DataFrame, exposures: pd.DataFrame) -> np.ndarray:
+    if not isinstance(allowed, pd.DataFrame) or not allowed.isin([True, False]).all(axis=None):
+        raise InputError("allowed must be a DataFrame of signatures x samples that holds only True and False.")
+    for name, given, known in zip(("signature", "sample"), allowed.axes, exposures.axes, strict=True):
+        if len(wrong := given[~given.isin(known) | given.duplicated()]):
+            raise InputError(f"allowed repeats {name} {listed(wrong)}, or the fit has none so named. Check its labels.")
+    return allowed.astype(bool).reindex(exposures.index, columns=exposures.columns, fill_value=True).to_numpy(bool)
