@@ -64,6 +64,8 @@ class Fit:
         """Channels x samples counts that the fit expects."""
         weights = None if self.weights is None else self.weights.to_numpy()
         counts = expected_counts(self.signatures.to_numpy(), self.exposures.to_numpy(), weights)
+        if "centre" in self.diagnostics:  # principal components describe departures from a spectrum
+            counts += self.diagnostics["centre"].to_numpy() * self.catalogue.sum().to_numpy()
         return pd.DataFrame(counts, self.catalogue.index, self.catalogue.columns)
 
     @property
