@@ -54,7 +54,7 @@ class Bins:
                 raise InputError(f"The copy-number table has no segment for sample {sample!r}.")
             keys, starts, ends = self.table["chrom"].map(contig_key), self.table["start"], self.table["end"]
             for key, part in segments.groupby("chrom"):
-                gains = np.cumsum((part["copies"] - NORMAL_COPIES) * (part["end"] - part["start"])).to_numpy()
+                gains = np.cumsum(((part["copies"] - NORMAL_COPIES) * (part["end"] - part["start"])).to_numpy())
                 edges = np.column_stack([part["start"], part["end"]]).ravel()
                 totals = np.append(0, np.repeat(gains, 2)[:-1])  # extra copies up to each edge
                 gained = np.interp(ends, edges, totals) - np.interp(starts, edges, totals)

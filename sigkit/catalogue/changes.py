@@ -1,12 +1,13 @@
 """Reduce alleles, however padded, to single-base substitutions and simple indels."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from sigkit.catalogue.kernels import MAX_COPIES, encode
 from sigkit.channels import BASES
-from sigkit.files.calls import Allele
+from sigkit.files.calls import Calls
 
 SUBSTITUTIONS = 16  # a change below this is 4 * ref + alt; the rest are indels
 PYRIMIDINE, PURINE, MIXED = range(3)
@@ -27,37 +28,34 @@ class Words(NamedTuple):
 class Changes:
     """The simple changes in each allele, worked out once however many records share it."""
 
-    def __init__(self, alleles: list[Allele]) -> None:
-        self._indels: dict[tuple[str, bool], int] = {}
-        parts = [self._split(allele) if allele.is_change else None for allele in alleles]
-        self.refs = Words.of([allele.ref for allele in alleles])
-        self.offsets = np.array([allele.offset for allele in alleles], np.int32)
-        self.is_change = np.array([part is not None for part in parts], bool)
-        self.counts = np.array([len(part or ()) for part in parts], np.int64)
-        self.margins = np.array([_margin(allele) for allele in alleles], np.int64)
-        self._firsts = np.cumsum(self.counts) - self.counts
-        listed = [change for part in parts for change in part or ()]
-        self._shifts, self._codes = np.array(listed, np.int32).reshape(-1, 2).T
+    def __init__(self, calls: Calls) -> None:
+        indels: dict[str, int] = {}  # such as "-AT" and "+C"
+        shifts, codes, ends = [], [], [0]
+        is_change = [a != b and not (a + b).strip(BASES) for a, b in zip(calls.refs, calls.alts, strict=True)]
+        for ref, alt, is_valid in zip(calls.refs, calls.alts, is_change, strict=True):
+            if is_valid and len(ref) == len(alt):
+                places = [at for at, base in enumerate(ref) if base != alt[at]]
+                shifts += places
+                codes += [4 * BASES.index(ref[at]) + BASES.index(alt[at]) for at in places]
+            elif is_valid and (trimmed := _trim(ref, alt)):
+                shifts.append(trimmed[0])
+                codes.append(SUBSTITUTIONS + indels.setdefault(trimmed[1], len(indels)))
+            ends.append(len(codes))
+        self._shifts, self._codes = np.array(shifts, np.int32), np.array(codes, np.int32)
+        self._firsts, self.counts = np.array(ends[:-1], np.int64), np.diff(ends)
 
-        self.indels = list(self._indels)
-        self.words = Words.of([word for word, _ in self.indels])
-        self.is_deletion = np.array([deleted for _, deleted in self.indels], bool)
-        self.purine_words = np.array([_purines(word) for word, _ in self.indels], np.int8)
-        pairs = [(ref, alt) for ref in BASES for alt in BASES]
-        self.written = {pair: code for code, pair in enumerate(pairs)}  # REF and ALT in the table
+        self.is_change = np.array(is_change, bool)
+        self.refs = Words.of(calls.refs)
+        self.offsets = np.array(calls.offsets, np.int32)
+        ref_sizes, alt_sizes = np.diff(self.refs.bounds), np.array([len(alt) for alt in calls.alts], np.int64)
+        # How many bases each side of its position it takes to classify an allele.
+        self.margins = (MAX_COPIES + 1) * (ref_sizes + alt_sizes) + LONGEST_REPEAT * (ref_sizes != alt_sizes)
 
-    def _split(self, allele: Allele) -> list[tuple[int, int]]:
-        """Each change's distance from the start of REF, and its code. Empty if complex."""
-        ref, alt = allele.ref, allele.alt
-        if len(ref) == len(alt):
-            pairs = enumerate(zip(ref, alt, strict=True))
-            return [(at, 4 * BASES.index(a) + BASES.index(b)) for at, (a, b) in pairs if a != b]
-        short, long = (alt, ref) if len(ref) > len(alt) else (ref, alt)
-        shared = len(short) if long.startswith(short) else next(i for i, base in enumerate(short) if base != long[i])
-        if not long.endswith(short[shared:]):
-            return []
-        key = long[shared : shared + len(long) - len(short)], long is ref
-        return [(shared, SUBSTITUTIONS + self._indels.setdefault(key, len(self._indels)))]
+        self.indels = list(indels)
+        self.words = Words.of([indel[1:] for indel in indels])
+        self.is_deletion = np.array([indel[0] == "-" for indel in indels], bool)
+        self.purine_words = np.array([_purines(indel[1:]) for indel in indels], np.int8)
+        self.written = {f"{ref}>{alt}": code for code, (ref, alt) in enumerate(product(BASES, BASES))}
 
     def expand(self, alleles: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each change in these alleles: which of them it is in, its distance and its code."""
@@ -78,20 +76,21 @@ class Changes:
         keys = np.ravel_multi_index((indels, turns, anchors, leading), shape)
         distinct, inverse = np.unique(keys, return_inverse=True)
         codes = []
-        for indel, turn, base, leads in np.transpose(np.unravel_index(distinct, shape)).tolist():
-            word, deleted = self.indels[indel]
-            word, anchor = word[len(word) - turn :] + word[: len(word) - turn], "ACGTN"[base]
+        parts = (part.tolist() for part in np.unravel_index(distinct, shape))
+        for index, turn, base, leads in zip(*parts, strict=True):
+            indel, anchor = self.indels[index], "ACGTN"[base]
+            word = indel[-turn:] + indel[1:-turn] if turn else indel[1:]
             long = word + anchor if leads else anchor + word
-            pair = (long, anchor) if deleted else (anchor, long)
-            codes.append(self.written.setdefault(pair, len(self.written)))
+            text = f"{long}>{anchor}" if indel[0] == "-" else f"{anchor}>{long}"
+            codes.append(self.written.setdefault(text, len(self.written)))
         return np.array(codes, np.int32)[inverse]
 
 
-def _margin(allele: Allele) -> int:
-    """How many bases each side of its position it takes to classify an allele."""
-    if len(allele.ref) == len(allele.alt):
-        return len(allele.ref) + 8
-    return LONGEST_REPEAT + (MAX_COPIES + 1) * (len(allele.ref) + len(allele.alt))
+def _trim(ref: str, alt: str) -> tuple[int, str] | None:
+    """The indel left once shared ends are trimmed, and its distance from the start; None if it is complex."""
+    sign, short, long = ("-", alt, ref) if len(ref) > len(alt) else ("+", ref, alt)
+    shared = len(short) if long.startswith(short) else next(i for i, base in enumerate(short) if base != long[i])
+    return (shared, sign + long[shared : shared + len(long) - len(short)]) if long.endswith(short[shared:]) else None
 
 
 def _purines(word: str) -> int:

@@ -9,6 +9,7 @@ UNKNOWN = 4
 BASE_CODES = np.full(256, UNKNOWN, np.uint8)
 BASE_CODES[list(b"ACGTacgt")] = [0, 1, 2, 3] * 2
 MAX_COPIES = 5
+_BATCH = 128
 
 
 def encode(bases: str) -> np.ndarray:
@@ -17,10 +18,11 @@ def encode(bases: str) -> np.ndarray:
 
 @kernel
 def base_at(contig: Sequence, position: int) -> int:
-    if position < 0 or position >= contig.length:
-        return UNKNOWN
-    line = np.int64(np.uint64(position) // np.uint64(contig.width))
-    return np.int64(BASE_CODES[contig.text[position + line * (contig.stride - contig.width)]])
+    """With no branch, numba can drop its reference counting from the loops that call this."""
+    inside = (position >= 0) & (position < contig.length)
+    place = np.uint64(position * inside)
+    place += place // np.uint64(contig.width) * np.uint64(contig.stride - contig.width)
+    return max(int(BASE_CODES[contig.text[place]]), UNKNOWN * (1 - inside))
 
 
 @kernel
@@ -46,8 +48,10 @@ def read_flanks(contig: Sequence, sites: np.ndarray, flanks: int) -> tuple[np.nd
     """
     codes, reaches = np.empty(len(sites), np.int64), np.empty(len(sites), np.int8)
     for row in range(len(sites)):
-        site, code, reach = sites[row], 0, 0
-        centre = base_at(contig, site)
+        if row % _BATCH == 0:  # loads that do not wait for each other hide the wait for memory
+            for ahead in range(row, min(row + _BATCH, len(sites))):
+                codes[ahead] = base_at(contig, sites[ahead])
+        site, centre, code, reach = sites[row], codes[row], 0, 0
         flip = 3 * (1 - centre % 2)  # the complement of b is b ^ 3
         step = 2 * (centre % 2) - 1
         while reach < flanks and centre != UNKNOWN:

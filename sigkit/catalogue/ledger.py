@@ -87,8 +87,7 @@ def alerts(ledger: pd.DataFrame, dropped: pd.DataFrame) -> list[str]:
 
 
 def explain_empty(ledger: pd.DataFrame) -> str:
-    records = ledger["records"].sum()
-    reasons = f"of {records:,} records: {describe_drops(ledger)}" if records else "the files hold no records"
+    reasons = f"dropped {describe_drops(ledger)}" if ledger["records"].any() else "the files hold no records"
     return f"No mutation was counted; {reasons}."
 
 

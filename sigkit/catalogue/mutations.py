@@ -205,15 +205,16 @@ class Mutations:
         for name in table.columns.intersection(list(categories)):
             table[name] = table[name].astype("category").cat.set_categories(categories[name])
         genes = Genes(layers["plus"], layers["minus"]) if "plus" in layers else None
-        described = (manifest[key] for key in ("notes", "provenance", "parameters"))
-        return cls(table, ledger, dropped, *described, genes, layers.get("regions"))
+        notes, provenance, parameters = (manifest[key] for key in ("notes", "provenance", "parameters"))
+        return cls(table, ledger, dropped, notes, provenance, parameters, genes, layers.get("regions"))
 
     def __repr__(self) -> str:
         totals = self.ledger.sum()
         where = " ".join(self.provenance[key] for key in ("build", "territory") if key in self.provenance)
-        drops = describe_drops(self.ledger)
+        drops, plural = describe_drops(self.ledger), "s" * (len(self.samples) != 1)
         return (
-            f"Mutations: {len(self.table):,} in {len(self.samples):,} samples ({where}); {', '.join(self.kinds)}\n"
+            f"Mutations: {len(self.table):,} in {len(self.samples):,} sample{plural} ({where}); "
+            f"{', '.join(self.kinds)}\n"
             f"Counted {totals['counted']:,} of {totals['records']:,} records" + (f"; dropped {drops}" if drops else "")
         )
 

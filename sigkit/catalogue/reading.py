@@ -87,7 +87,7 @@ def read_mutations(
     ranks = samples.get_indexer(pd.Index(list(calls.samples), dtype="str")).astype(np.int32)
     columns = calls.take_columns()
     columns["sample"] = ranks[columns["sample"]]
-    placer = Placer(columns, Changes(calls.alleles), len(samples), transcripts, targets, doublets_in_sbs)
+    placer = Placer(columns, Changes(calls), len(samples), transcripts, targets, doublets_in_sbs)
     placed = dict(_place(calls, placer, fasta))
 
     wrong = ledger.on_another_build(placer.checked, placer.mismatched)

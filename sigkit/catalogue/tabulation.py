@@ -33,13 +33,12 @@ def mutation_table(
     }
     owners = (np.cumsum(~left_out, dtype=np.int32) - 1)[columns.pop("sample")]
     contigs = np.repeat(np.arange(len(sizes), dtype=np.min_scalar_type(-len(sizes) - 1)), sizes)
-    refs, alts = map(list, zip(*changes.written, strict=True))
     table = {
         "sample": _coded(owners, samples[~left_out]),
         "chrom": _coded(contigs, pd.Index(list(placed), dtype="str")),
         "pos": columns["pos"],
-        "ref": _texts(columns["written"], refs),
-        "alt": _texts(columns["written"], alts),
+        "ref": _texts(columns["written"], [text.partition(">")[0] for text in changes.written]),
+        "alt": _texts(columns["written"], [text.partition(">")[2] for text in changes.written]),
     }
     codes = _substitution_kinds(columns, has_genome)
     if has_strands:
@@ -71,13 +70,12 @@ def dropped_records(columns: Columns, calls: Calls, samples: pd.Index) -> pd.Dat
     """A row for each record that a sample carries and that was not counted, as it was written."""
     rows = np.flatnonzero(columns["first"] & (columns["fate"] != Fate.COUNTED))
     used, alleles = np.unique(columns["allele"][rows], return_inverse=True)
-    written = [calls.alleles[code] for code in used.tolist()]
     table = {
         "sample": _coded(columns["sample"][rows], samples),
         "chrom": _texts(columns["contig"][rows], list(calls.contigs)),
         "pos": columns["pos"][rows],
-        "ref": _texts(alleles, [allele.ref or "-" for allele in written]),
-        "alt": _texts(alleles, [allele.alt or "-" for allele in written]),
+        "ref": _texts(alleles, [calls.refs[code] or "-" for code in used.tolist()]),
+        "alt": _texts(alleles, [calls.alts[code] or "-" for code in used.tolist()]),
         "reason": _coded(columns["fate"][rows] - 1, pd.Index([fate.name.lower() for fate in Fate][1:])),
     }
     return pd.DataFrame(table, copy=False)

@@ -9,9 +9,9 @@ import numpy as np
 
 from sigkit import limits
 
-_BASES = re.compile(r"[ACGT]*")
-_AMBIGUOUS = re.compile(r"[ACGTNRYSWKMBDHV]*")
-_SYMBOLIC = re.compile(r"[*.]|<[^<>]+>|\w*[][][^][]+[][]\w*|\.[ACGTN]+|[ACGTN]+\.")
+_REFERENCE = re.compile(r"[ACGTNRYSWKMBDHV]+|-+")
+# The rest are VCF's missing and symbolic alleles, and its breakends.
+_ALTERNATIVE = re.compile(_REFERENCE.pattern + r"|[*.]|<[^<>]+>|\w*[][][^][]+[][]\w*|\.[ACGTN]+|[ACGTN]+\.")
 
 
 class Fate(IntEnum):
@@ -32,36 +32,24 @@ class Fate(IntEnum):
     NO_GENOTYPE = 12
 
 
-@dataclass(frozen=True, slots=True)
-class Allele:
-    """A change as written, in upper case, with "" for MAF's dash."""
-
-    ref: str
-    alt: str
-    offset: int = 0  # from the position written to the first base that REF replaces
-
-    @property
-    def is_change(self) -> bool:
-        return self.ref != self.alt and bool(_BASES.fullmatch(self.ref + self.alt))
+class BadAllele(Exception):
+    """Text that is no allele. Its arguments are the index of the record and the problem."""
 
 
-def parse_alleles(ref: str, alts: str, other: str, insertion_offset: int) -> list[Allele]:
-    """The alleles of a record. `other` is MAF's second tumour allele.
-
-    Raises ValueError for text that is no allele.
-    """
-    ref, alts, other = ref.upper(), alts.upper(), other.upper()
+def _parse_alleles(index: int, ref: str, alts: str, other: str = "") -> tuple[str, list[str]]:
+    """A record's REF and ALTs, with "" for MAF's dash. `other` is MAF's second tumour allele."""
     if other and alts in (ref, "", "NA", "."):
         alts = other
-    if not ref or not (set(ref) == {"-"} or _AMBIGUOUS.fullmatch(ref)):
-        raise ValueError(f"the reference allele {ref[:40]!r} is not a sequence of bases.")
-    ref = ref.strip("-")
+    if ref and alts and not (ref + alts).strip("ACGT"):
+        return ref, [alts]
+    if not _REFERENCE.fullmatch(ref):
+        raise BadAllele(index, f"the reference allele {ref[:40]!r} is not a sequence of bases.")
     alleles = []
     for alt in map(str.strip, alts.split(",")):
-        if not alt or not (set(alt) == {"-"} or _AMBIGUOUS.fullmatch(alt) or _SYMBOLIC.fullmatch(alt)):
-            raise ValueError(f"the variant allele {alt[:40]!r} is not a sequence of bases.")
-        alleles.append(Allele(ref, alt.strip("-"), 0 if ref else insertion_offset))
-    return alleles
+        if not _ALTERNATIVE.fullmatch(alt):
+            raise BadAllele(index, f"the variant allele {alt[:40]!r} is not a sequence of bases.")
+        alleles.append(alt.strip("-"))
+    return ref.strip("-"), alleles
 
 
 COLUMNS = {
@@ -83,7 +71,9 @@ class Calls:
     with_contexts: bool = False
     samples: dict[str, int] = field(default_factory=dict)
     contigs: dict[str, int] = field(default_factory=dict)
-    alleles: list[Allele] = field(default_factory=list)
+    refs: list[str] = field(default_factory=list)  # by allele code, as are the next two
+    alts: list[str] = field(default_factory=list)
+    offsets: list[int] = field(default_factory=list)  # from the position written to the first base replaced
     contexts: bytearray = field(default_factory=bytearray)  # flanks given in files, N between
     absent: Counter[tuple[int, Fate]] = field(default_factory=Counter)  # records with no row
     builds: defaultdict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
@@ -91,7 +81,7 @@ class Calls:
     files: list[str] = field(default_factory=list)
     rows: int = 0
     _parts: defaultdict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
-    _spans: dict[tuple[bytes | int, ...], tuple[int, int]] = field(default_factory=dict)
+    _spans: defaultdict[int, dict[tuple[bytes, ...], int]] = field(default_factory=lambda: defaultdict(dict))
 
     def sample_codes(self, names: list[str]) -> np.ndarray:
         codes = _intern(self.samples, names)
@@ -101,15 +91,19 @@ class Calls:
     def contig_codes(self, names: list[str]) -> np.ndarray:
         return _intern(self.contigs, names)
 
-    def allele_span(self, written: tuple[bytes, ...], insertion_offset: int) -> tuple[int, int]:
-        """The code of a record's first allele, and how many it has."""
-        key = (*written, insertion_offset)
-        if key not in self._spans:
-            ref, alts, other, *_ = (text.decode(errors="replace") for text in (*written, b""))
-            alleles = parse_alleles(ref, alts, other, insertion_offset)
-            self._spans[key] = len(self.alleles), len(alleles)
-            self.alleles += alleles
-        return self._spans[key]
+    def allele_spans(self, records: list[tuple[bytes, ...]], insertion_offset: int) -> np.ndarray:
+        """For records of REF, ALT and any other allele: the code of each one's first ALT, and how many it has.
+
+        Raises BadAllele.
+        """
+        known = self._spans[insertion_offset]
+        for index, record in [(index, record) for index, record in enumerate(records) if record not in known]:
+            ref, alts = _parse_alleles(index, *b"\n".join(record).decode(errors="replace").upper().split("\n"))
+            known[record] = len(self.refs) << 32 | len(alts)
+            self.refs += [ref] * len(alts)
+            self.alts += alts
+            self.offsets += [0 if ref else insertion_offset] * len(alts)
+        return np.array(divmod(np.fromiter(map(known.__getitem__, records), np.int64, len(records)), 2**32), np.int32)
 
     def add(self, **columns: np.ndarray) -> None:
         self.rows += len(columns["sample"])

@@ -1,7 +1,7 @@
 """Locate the wanted cells of a block of text without copying it, and read them by column."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,21 +34,21 @@ class Cells:
 
         Blank rows and comments are skipped. Stops after a row of fewer than `required` cells.
         """
-        most = data.count(b"\n") + (data.count(b"\r") if b"\r" in data else 0)
-        most = min(most, len(data) // required) + 1
-        ranges = np.empty((2, most, int(slots.max()) + 1), np.int32)
+        breaks = sum(np.count_nonzero(as_array(data) == byte) for byte in (NEWLINE, RETURN) if byte in data)
+        most = min(breaks, len(data) // required) + 1
+        starts, ends = np.empty((2, most, int(slots.max()) + 1), np.int32)
         shapes = np.empty((3, most), np.int32)
-        rows, lines = _split(as_array(data), ord(separator), slots, required, *ranges, shapes)
-        return cls(data, *ranges[:, :rows], *shapes[:, :rows], lines)
+        rows, lines = _split(as_array(data), ord(separator), slots, required, starts, ends, shapes)
+        return cls(data, starts[:rows], ends[:rows], shapes[0, :rows], shapes[1, :rows], shapes[2, :rows], lines)
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def take(self, rows: np.ndarray) -> "Cells":
-        parts = (self.starts, self.ends, self.lines, self.widths, self.extents)
-        return Cells(self.data, *(part[rows] for part in parts), self.line_count)
+        parts = ("starts", "ends", "lines", "widths", "extents")
+        return replace(self, **{name: getattr(self, name)[rows] for name in parts})
 
-    def text(self, row: int, slot: int) -> str:
+    def text(self, row: int | np.integer, slot: int) -> str:
         return self.data[self.starts[row, slot] : self.ends[row, slot]].decode(errors="replace")
 
     def integers(self, slot: int) -> np.ndarray:
@@ -158,7 +158,7 @@ def _integers(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, slot: int)
     for row in range(len(starts)):
         value = 0 if ends[row, slot] > starts[row, slot] else NOT_AN_INTEGER
         for at in range(starts[row, slot], ends[row, slot]):
-            digit = np.int64(data[at]) - ZERO
+            digit = int(data[at]) - ZERO
             value = 10 * value + digit
             if digit < 0 or digit > 9 or value > MAX_POSITION:
                 value = NOT_AN_INTEGER

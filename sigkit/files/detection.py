@@ -28,7 +28,7 @@ def is_matrix(path: PathLike) -> bool:
         return False
     numbers = [[cell for cell in row[:PREVIEW_ROWS] if cell.strip()] for row in rows[1:]]
     numbers = [row for row in numbers if len(row) > 1]
-    numeric = sum(all(is_number(cell.rstrip("%")) for cell in row[4:] + row[-1:]) for row in numbers)
+    numeric = sum(all(is_number(cell) for cell in row[4:] + row[-1:]) for row in numbers)
     return 2 * numeric >= len(numbers) > 0 and not _has_variants(path, rows)
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from sigkit.channels import SUBSTITUTIONS
 from sigkit.files.calls import Calls
 from sigkit.files.cells import Cells
 from sigkit.files.layout import Layout, Rows, UnknownFormat
 
 NO_CONTIG = ""
-SUBSTITUTIONS = ((b"C", b"A"), (b"C", b"G"), (b"C", b"T"), (b"T", b"A"), (b"T", b"C"), (b"T", b"G"))
 _BASES = np.frombuffer(b"ACGT", np.uint8)
 _MAX_INDEXED_FLANKS = 5
 
@@ -72,7 +72,7 @@ def _add(calls: Calls, samples: np.ndarray, features: np.ndarray) -> None:
     text[:, :flanks] = _BASES[features[1 : flanks + 1].T]
     text[:, flanks] = np.where(features[0] < 3, ord("C"), ord("T"))
     text[:, flanks + 1 : -1] = _BASES[features[flanks + 1 : 2 * flanks + 1].T]
-    alleles = np.array([calls.allele_span(pair, 0)[0] for pair in SUBSTITUTIONS])
+    alleles = calls.allele_spans([tuple(change.encode().split(b">")) for change in SUBSTITUTIONS], 0)[0]
     calls.add(
         sample=samples,
         contig=calls.contig_codes([NO_CONTIG]).repeat(count),

@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -15,7 +16,8 @@ from sigkit.files.streams import DAMAGE, is_bgzip, local_file, open_bytes
 from sigkit.storage import PathLike
 
 _BLOCK_BYTES = 2**22
-_NOT_SEQUENCE = b"\r\n \t"
+_NOT_SEQUENCE = b"\r \t"
+_HEADER = re.compile(rb">[ \t]*(\S*)[^\r\n]*")
 
 Spans = tuple[np.ndarray, np.ndarray]  # starts and ends, from 0, ends excluded
 
@@ -31,7 +33,7 @@ class Sequence(NamedTuple):
     @classmethod
     def of(cls, bases: bytes | bytearray) -> "Sequence":
         """Bases with no line breaks."""
-        return cls(_read_only(np.frombuffer(bases, np.uint8)), len(bases), 2**62, 2**62)
+        return cls(_read_only(np.frombuffer(bases or b"N", np.uint8)), len(bases), 2**62, 2**62)
 
 
 class _Entry(NamedTuple):
@@ -123,8 +125,7 @@ class Genome:
         first, last = np.searchsorted(blocks[:, 1], [start, end - 1], "right") - 1
         offsets = blocks[first : last + 1, 1]
         opened, closed = (
-            np.bincount(np.searchsorted(offsets, edge, side), minlength=len(offsets) + 1)
-            for edge, side in ((lows, "right"), (highs, "right"))
+            np.bincount(np.searchsorted(offsets, edges, "right"), minlength=len(offsets) + 1) for edges in (lows, highs)
         )
         depth = np.cumsum(opened)[1:] - np.cumsum(closed)[:-1]
         text = np.zeros(end - offsets[0] + 2**16, np.uint8)
@@ -166,14 +167,19 @@ def _pieces(path: Path) -> Iterator[tuple[str | None, bytes]]:
     """The file as names (with no bases) and runs of bases (with no name)."""
     with open_bytes(path) as stream:
         while block := stream.read(_BLOCK_BYTES) + stream.readline(_BLOCK_BYTES):
-            for index, part in enumerate(block.split(b">")):
-                if index:
-                    line, _, part = part.partition(b"\n" if b"\n" in part else b"\r")
-                    yield (line.split() or [b"?"])[0].decode(errors="replace"), b""
-                part = part.replace(b"\n", b"")
-                if any(byte in part for byte in _NOT_SEQUENCE):
-                    part = part.translate(None, _NOT_SEQUENCE)
-                yield None, part
+            at = 0
+            while (mark := block.find(b">", at)) >= 0:
+                yield None, _bases(block[at:mark])
+                header = _HEADER.match(block, mark)
+                assert header is not None
+                yield header[1].decode(errors="replace") or "?", b""
+                at = header.end()
+            yield None, _bases(block[at:])
+
+
+def _bases(lines: bytes) -> bytes:
+    joined = lines.replace(b"\n", b"")
+    return joined.translate(None, _NOT_SEQUENCE) if any(byte in joined for byte in _NOT_SEQUENCE) else joined
 
 
 def _read_index(fasta: Path) -> dict[str, _Entry]:

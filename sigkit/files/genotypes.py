@@ -51,7 +51,7 @@ def carried_alleles(
                 else:
                     allele, begun = 0, at
                     while at < end and ZERO <= data[at] <= NINE and allele <= allele_counts[row]:
-                        allele = 10 * allele + np.int64(data[at]) - ZERO
+                        allele = 10 * allele + int(data[at]) - ZERO
                         at += 1
                     if at == begun or allele > allele_counts[row]:
                         return count, row, sample

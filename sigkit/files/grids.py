@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 import zipfile
 from collections import Counter
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from sigkit.storage import PathLike
 SEPARATORS = "\t;,| "
 WORKBOOKS = (".xlsx", ".xlsm")
 PREVIEW_ROWS = 60
+_NUMBER_MARKS = re.compile(r"(?<=\d)[,' \xa0\u202f%]")
 
 Row = tuple[int, list[str]]  # line number and cells
 
@@ -112,7 +114,7 @@ def _separator(lines: list[str]) -> str:
     for separator in SEPARATORS[:-1]:
         if 2 * sum(separator in line for line in unquoted) >= len(lines):
             return separator
-    return " " if 2 * sum(" " in line for line in unquoted) > len(lines) else "\t"
+    return " " if all(" " in line for line in unquoted[len(lines) // 2 :]) else "\t"
 
 
 def _extent(cells: list[str]) -> int:
@@ -149,7 +151,7 @@ def _header_index(rows: list[Row]) -> int:
 
 def is_number(cell: str) -> bool:
     try:
-        float(cell.replace(",", ""))
+        float(_NUMBER_MARKS.sub("", cell))
     except ValueError:
         return False
     return True

@@ -4,6 +4,7 @@ import re
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from sigkit.files.layout import CHROMOSOME_NAMES, Rows, Schema, find_layout
 from sigkit.files.sources import file_source, frame_source
 from sigkit.storage import PathLike
 
-TableSource = PathLike | pd.DataFrame
+TableSource: TypeAlias = PathLike | pd.DataFrame
 
 _STRANDS = {"+": "+", "1": "+", "+1": "+", "-": "-", "-1": "-", "\u2212": "-"}
 _NO_STRAND = (".", "?", "*", "0")
@@ -87,6 +88,11 @@ def _annotation(cells: list[str], separator: str) -> dict[str, int] | None:
     return None
 
 
+def _exon(cells: list[str], separator: str) -> dict[str, int] | None:
+    roles = _annotation(cells, separator)
+    return roles and roles | {"attributes": 8}
+
+
 _SPAN = ("chrom", "start", "end")
 REGIONS = Schema("a BED file", _COLUMNS, _SPAN, _bed)
 GENES = Schema(
@@ -95,6 +101,7 @@ GENES = Schema(
     (*_SPAN, "strand"),
     _annotation,
 )
+EXONS = Schema("a GTF or GFF3 file", {}, (*_SPAN, "attributes"), _exon)
 SEGMENTS = Schema(
     "a table of copy-number segments",
     _COLUMNS
@@ -118,17 +125,24 @@ def read_regions(source: TableSource) -> Intervals:
 def read_genes(source: TableSource) -> Genes:
     """Read transcripts from GTF, GFF3, six-column BED, or a table that counts from 1.
 
-    Of an annotation, the transcript rows are used; failing those, the gene rows.
+    Of an annotation, the transcript rows are used; failing those the gene rows, or the exons of each transcript.
     """
     table = _read_spans(source, GENES)
     if "feature" in table:
         names = table.feature.str.lower()
         is_transcript = names.str.contains(r"(?:transcript|rna)$")
-        table = table[is_transcript if is_transcript.any() else names.str.endswith("gene")]
+        is_span = is_transcript if is_transcript.any() else names.str.endswith("gene")
+        table = table[is_span] if is_span.any() else _join_exons(source)
     strands = table.strand.map(_STRANDS)
     if strands.isna().all():
         raise InputError(f"{_name(source)} has no transcript or gene with a strand.")
     return Genes(Intervals.merge(table[strands == "+"]), Intervals.merge(table[strands == "-"]))
+
+
+def _join_exons(source: TableSource) -> pd.DataFrame:
+    exons = _read_spans(source, EXONS).query("feature == 'exon'")
+    names = exons["attributes"].str.extract(r"(?:transcript_id|Parent)[ =]+([^;]+)")[0]
+    return exons.groupby(["chrom", "strand", names]).agg({"start": "min", "end": "max"}).reset_index()
 
 
 def read_segments(source: TableSource) -> pd.DataFrame:

@@ -88,7 +88,7 @@ def find_layout(source: Source, schema: Schema) -> Layout:
             if match[1].startswith(b"##") or not match[1].strip(b" \t,;"):
                 continue
             separator, cells, roles, is_header = _recognise(match[1], schema)
-            if separator:
+            if separator and (is_header or len(nearest) < 2):  # else a header was seen, and it lacks a column
                 start = at if is_header else match.start()
                 line = 1 + (data.count(b"\n", 0, start) or data.count(b"\r", 0, start))
                 if is_header:
@@ -96,7 +96,8 @@ def find_layout(source: Source, schema: Schema) -> Layout:
                 header = cells if is_header else []
                 layout = Layout(source, separator, roles, header, data[:start], data[start:], line)
                 return _allow_row_names(layout) if is_header else _refuse_lost_rows(layout)
-            nearest = max(nearest, roles, key=len)
+            if not separator and not match[1].startswith(b"# "):
+                nearest = max(nearest, roles, key=len)
             tried += not match[1].startswith(b"#")
             if tried > PREVIEW_ROWS:
                 break
@@ -222,7 +223,7 @@ class Rows:
         if width:
             faulty |= cells.extents > width
             short = cells.widths < width
-            self.ragged = self.ragged or np.count_nonzero(short) > 1
+            self.ragged = self.ragged or int(np.count_nonzero(short)) > 1
             if not self.ragged and len(cells) > 1:
                 faulty |= short
             faulty[-1] |= short[-1] and not self.ragged and cells.data.endswith(b"\r")

@@ -1,5 +1,6 @@
 """Read and write catalogues and signatures."""
 
+import contextlib
 import itertools
 import re
 import tempfile
@@ -130,6 +131,8 @@ def _from_rows(grid: Grid) -> pd.DataFrame | None:
             names = [label or text for label, text in zip(labels, written, strict=True)]
     if not best:
         return None
+    if all(map(is_number, grid.header[last:])) and set(standard_labels([grid.header[last - 1]])) != {None}:
+        raise InputError(f"{grid.path} has no header. Add a first row that names the samples.")
     while last < width and _is_text(grid.column(last)):
         last += 1
     return _labelled(grid, names, list(range(last, width)))
@@ -150,7 +153,7 @@ def _from_columns(grid: Grid) -> pd.DataFrame | None:
 
 
 def _is_text(cells: list[str]) -> bool:
-    words = (cell for cell in cells if cell not in ("", "NA") and not cell.endswith("%"))
+    words = (cell for cell in cells if cell not in ("", "NA"))
     return not any(map(is_number, cells)) and next(words, None) is not None
 
 
@@ -208,7 +211,7 @@ def _local_numbers(cells: list[str]) -> np.ndarray:
         elif grouped.fullmatch(cell):
             cell = cell.replace(",", "")
         number = _SPACED.sub("", cell).removesuffix("%")
-        if "," not in number and is_number(number):
+        with contextlib.suppress(ValueError):
             values[index] = float(number) / (100 if cell.endswith("%") else 1)
     return values
 

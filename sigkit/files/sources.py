@@ -54,7 +54,9 @@ def frame_source(frame: pd.DataFrame) -> Source:
 
 def find_sources(source: PathLike | Iterable[PathLike]) -> list[Source]:
     """The files meant by a path, folder or glob, or by a list of those; each once."""
-    items = [source] if isinstance(source, str | os.PathLike) else list(source)
+    items = list(source) if isinstance(source, Iterable) and not isinstance(source, str | io.IOBase) else [source]
+    if not all(isinstance(item, str | os.PathLike) for item in items):
+        raise InputError("Give the variants as a path, a glob, a folder, a list of those, or one DataFrame.")
     found: dict[Path, bool] = {}
     for item in items:
         for path, optional in _expand(item):
@@ -155,13 +157,14 @@ def _frame_blocks(frame: pd.DataFrame) -> Generator[bytes, None, None]:
     import pyarrow as pa
     from pyarrow import csv
 
-    names = [str(name) for name in frame.columns]
+    names, is_named = [str(name) for name in frame.columns], not isinstance(frame.columns, pd.RangeIndex)
     for start in range(0, max(len(frame), 1), BLOCK_ROWS):
         columns = [
             pa.array(column.astype("str") if column.dtype == object else column)
             for _, column in frame.iloc[start : start + BLOCK_ROWS].items()
         ]
         text = io.BytesIO()
-        options = csv.WriteOptions(include_header=start == 0, delimiter="\t")
+        text.write(b"\n" * (start == 0 and not is_named))
+        options = csv.WriteOptions(include_header=start == 0 and is_named, delimiter="\t")
         csv.write_csv(pa.table(columns, names=names), text, options)
         yield text.getvalue()

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from isal import isal_zlib
 from xopen import xopen
@@ -15,7 +15,7 @@ from sigkit.storage import PathLike
 
 BGZF_HEADER = b"\x1f\x8b\x08\x04"
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
-DAMAGE = (EOFError, OSError, zlib.error, isal_zlib.error)
+DAMAGE: tuple[Any, ...] = (EOFError, OSError, zlib.error, isal_zlib.error)
 
 
 def local_file(path: PathLike) -> Path:

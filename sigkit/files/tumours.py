@@ -14,6 +14,8 @@ _CONTROL_WORD = re.compile(r"(?<![a-z])(control|blood|pbmc|buffy)(?![a-z])", re.
 _TUMOUR_WORD = re.compile(r"(?<![a-z])tumou?r(?![a-z])", re.IGNORECASE)
 _TCGA_TYPE = re.compile(r"TCGA-\w\w-\w{4}-([01])\d")
 _LETTER = re.compile(r"(?<![A-Za-z])([TN])(?![A-Za-z])")
+_UNCALLED = re.compile(r"\.([/|]\.)?:")
+_READS = re.compile(r"[1-9]")
 _DECLARED = re.compile(rb"\n##(tumou?r_sample|normal_sample|SAMPLE|PEDIGREE)=([^\r\n]*)")
 
 
@@ -79,8 +81,8 @@ def _is_sample_cell(keys: str, cell: str) -> bool:
 
 
 def _never_called(layout: Layout, columns: list[int]) -> bool:
-    cells = (row[c] for row in layout.preview() for c in columns if c < len(row))
-    return all(re.match(r"\.([/|]\.)?:.*[1-9]", cell) for cell in cells)
+    rows = (row[columns[0] : columns[-1] + 1] for row in layout.preview())
+    return all(all(map(_UNCALLED.match, cells)) and _READS.search("".join(cells)) for cells in rows)
 
 
 def _declarations(preamble: bytes) -> tuple[dict[str, str], dict[str, str]]:
@@ -110,7 +112,7 @@ def _role_by_name(name: str) -> str:
 
 def _roles(names: list[str], declared: dict[str, str]) -> dict[str, str]:
     roles = {name: declared.get(name) or _role_by_name(name) for name in names}
-    lettered = {name: found[-1] for name in names if (found := list(_LETTER.finditer(name)))}
+    lettered = {name: every[-1] for name in names if (every := list(_LETTER.finditer(name)))}
     patients = {name[: found.start()] for name, found in lettered.items() if found[1] == "T"}
     for name, found in lettered.items():  # P1_N is a normal only beside a P1_T
         if name[: found.start()] in patients:

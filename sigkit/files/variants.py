@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from sigkit import limits
 from sigkit.errors import InputError, listed
 from sigkit.files import features
 from sigkit.files.builds import builds_in_vcf_header, builds_named
-from sigkit.files.calls import Calls, Fate
+from sigkit.files.calls import BadAllele, Calls, Fate
 from sigkit.files.cells import Cells, as_array
 from sigkit.files.genotypes import NO_FIELD, carried_alleles
 from sigkit.files.grids import is_number
@@ -31,9 +32,10 @@ from sigkit.files.tumours import Choice, find_tumours
 from sigkit.progress import track
 from sigkit.storage import PathLike
 
-VariantSource = PathLike | Iterable[PathLike] | pd.DataFrame
+VariantSource: TypeAlias = PathLike | Iterable[PathLike] | pd.DataFrame
 
 _ALLELE = re.compile(r"[ACGTN,*-]+", re.IGNORECASE)
+_VCF_ID = re.compile(r"\.|PASS|rs\d+")
 _PASSED = {b"PASS", b".", b"", b"NA"}
 _NOT_SOMATIC = {b"GERMLINE", b"LOH", b"WILDTYPE"}
 _OPTIONAL = ("filter", "status", "context", "build", "info")
@@ -43,12 +45,13 @@ _STRELKA_GENOTYPE = re.compile(r"SGT=[ACGT]+->([ACGT]+)")
 def _headerless(cells: list[str], separator: str) -> dict[str, int] | None:
     while cells and not cells[-1]:
         cells = cells[:-1]
-    for first, order in ((3, "sample chrom pos"), (3, "chrom pos"), (2, "chrom pos")):
-        roles = {role: column for column, role in enumerate(order.split())}
-        alleles = [cell for cell in cells[first : first + 2] if _ALLELE.fullmatch(cell)]
-        if len(alleles) == 2 and is_number(cells[roles["pos"]]) and len(cells) <= 8:
-            is_vcf = "sample" not in roles and first == 3 and len(cells) >= 7
-            return roles | {"ref": first, "alt": first + 1} | ({"filter": 6} if is_vcf else {})
+    alleles = [at for at in (2, 3) if len(cells) > at + 1 and all(map(_ALLELE.fullmatch, cells[at : at + 2]))]
+    if alleles == [3] and len(cells) <= 8 and is_number(cells[1]) and _VCF_ID.fullmatch(cells[2]):
+        return {"chrom": 0, "pos": 1, "ref": 3, "alt": 4} | ({"filter": 6} if len(cells) > 6 else {})
+    if alleles == [3] and len(cells) == 5 and is_number(cells[2]):
+        return {"sample": 0, "chrom": 1, "pos": 2, "ref": 3, "alt": 4}
+    if alleles and len(cells) == 4 and is_number(cells[1]):
+        return {"chrom": 0, "pos": 1, "ref": 2, "alt": 3}
     return features.roles(cells, separator)
 
 
@@ -197,12 +200,11 @@ class _Reader:
     def _alleles(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
         slots = [self.slots[role] for role in ("ref", "alt", "other") if role in self.slots]
         codes, values = cells.distinct(*slots)
-        spans: list[tuple[int, int]] = []
         try:
-            spans.extend(self.calls.allele_span(value, self.insertion_offset) for value in values)
-        except ValueError as error:
-            raise self.rows.error(cells, np.argmax(codes == len(spans)), str(error)) from None
-        firsts, counts = np.array(spans, np.int32).T
+            firsts, counts = self.calls.allele_spans(values, self.insertion_offset)
+        except BadAllele as error:
+            code, problem = error.args
+            raise self.rows.error(cells, np.argmax(codes == code), problem) from None
         return firsts[codes], counts[codes]
 
     def _fates(self, cells: Cells) -> np.ndarray:
@@ -260,7 +262,7 @@ class _Reader:
             return
         for index in np.flatnonzero(counts[row] > 1):
             genotype = _STRELKA_GENOTYPE.search(cells.text(row[index], self.slots["info"]))
-            if genotype and self.calls.alleles[alleles[index]].alt not in genotype[1]:
+            if genotype and self.calls.alts[alleles[index]] not in genotype[1]:
                 fates[index] = Fate.NOT_CARRIED
 
     def _sites(self, cells: Cells) -> np.ndarray:
