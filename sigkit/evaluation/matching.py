@@ -12,6 +12,16 @@ from sigkit.solvers.similarity import cosine_matrix
 NEW = "new"
 
 
+def comparable(signatures: pd.DataFrame, reference: pd.DataFrame | None) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Both tables checked and on the same channels, with COSMIC as the default reference."""
+    signatures = tables.checked_table(signatures, "signature table", "signature", signed=True)
+    reference = reference_for(as_sbs96(signatures))[0] if reference is None else reference
+    reference = tables.checked_table(reference, "reference", "signature", signed=True)
+    if len(reference) == 96:
+        signatures = as_sbs96(signatures)
+    return signatures, tables.aligned(reference, signatures.index, "reference", "signature table")
+
+
 def similarity(signatures: pd.DataFrame, reference: pd.DataFrame | None = None) -> pd.DataFrame:
     """Cosine similarity of every signature to every reference signature.
 
@@ -27,12 +37,7 @@ def similarity(signatures: pd.DataFrame, reference: pd.DataFrame | None = None) 
     DataFrame
         Signatures x reference signatures.
     """
-    signatures = tables.checked_table(signatures, "signature table", "signature", signed=True)
-    reference = reference_for(as_sbs96(signatures))[0] if reference is None else reference
-    reference = tables.checked_table(reference, "reference", "signature", signed=True)
-    if len(reference) == 96:
-        signatures = as_sbs96(signatures)
-    reference = tables.aligned(reference, signatures.index, "reference", "signature table")
+    signatures, reference = comparable(signatures, reference)
     cosines = cosine_matrix(signatures.to_numpy(float), reference.to_numpy(float))
     return pd.DataFrame(cosines, signatures.columns.rename("signature"), reference.columns)
 

@@ -1,3 +1,10 @@
+from .analyses import apobec_enrichment as apobec_enrichment
+from .analyses import bootstrap_similarity as bootstrap_similarity
+from .analyses import classification as classification
+from .analyses import comparison as comparison
+from .analyses import differential_exposure as differential_exposure
+from .analyses import local_exposures as local_exposures
+from .analyses import strand_bias as strand_bias
 from .cohort import burden as burden
 from .cohort import exposures as exposures
 from .cohort import ledger as ledger
@@ -6,6 +13,7 @@ from .fits import quality as quality
 from .fits import rank_evidence as rank_evidence
 from .fits import sample as sample
 from .fits import truth_against_estimate as truth_against_estimate
+from .logo import signature_logo as signature_logo
 from .matching import cutoff_ranges as cutoff_ranges
 from .matching import matches as matches
 from .matching import similarity as similarity
@@ -26,3 +34,4 @@ from .study import reconstruction_chart as reconstruction_chart
 from .study import score_chart as score_chart
 from .study import timing_chart as timing_chart
 from .theme import signature_colour as signature_colour
+from .tradeoff import cutoff_scores as cutoff_scores

@@ -1,0 +1,197 @@
+"""signeR's analyses of groups of samples (Rosales et al. 2017), over the draws of any fit."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from scipy.spatial import KDTree
+
+from sigkit.errors import InputError, listed, number_between, whole_number
+from sigkit.progress import track
+from sigkit.results import Fit
+
+Groups = pd.Series | Mapping[Any, Any] | Sequence[Any]
+UNDEFINED = "undefined"
+_SMALLEST = 1e-300
+
+
+def group_codes(groups: Groups, samples: pd.Index) -> tuple[np.ndarray, pd.Index]:
+    """Each sample's group as a position among the sorted names, which are text; -1 where it is missing or blank."""
+    if isinstance(groups, pd.DataFrame) and groups.shape[1] == 1:
+        groups = groups.iloc[:, 0]
+    if not isinstance(groups, Mapping | pd.Series):
+        if np.ndim(groups) != 1 or len(groups) != len(samples):
+            raise InputError("The groups must map sample names to groups, or list a group for each sample.")
+        groups = pd.Series(list(groups), samples, object)
+    named = pd.Series(groups, dtype=object).dropna().rename(index=str).map(lambda name: str(name).strip())
+    named = named[
+        (named != "").to_numpy() & ~named.rename_axis("sample").reset_index(name="group").duplicated().to_numpy()
+    ]
+    if not named.index.is_unique:
+        raise InputError(f"The groups put sample {listed(named.index[named.index.duplicated()])} in two groups.")
+    codes, names = pd.factorize(named.reindex(samples.map(str)), sort=True)
+    if names.empty:
+        raise InputError(f"The groups name none of the samples, such as {listed(samples, 3)}. Index them by sample.")
+    return codes, names
+
+
+def differential_exposure(fit: Fit, groups: Groups, *, shares: bool = False, alpha: float = 0.05) -> pd.DataFrame:
+    """signeR's differential exposure score: whether a signature's exposures differ between groups.
+
+    Each draw gets a Kruskal-Wallis test, and the score is the median of -ln p (Rosales et al. 2017).
+
+    Parameters
+    ----------
+    fit : Fit
+        With draws: from ``signer`` or ``sigfit``, or any refit with ``bootstrap=``.
+    groups : Series, dict or list
+        Each sample's group. Samples without one, or without mutations, are left out.
+    shares : bool
+        Compare shares of each sample. With mutations, as in signeR, a group with more of them differs in everything.
+    alpha : float
+
+    Returns
+    -------
+    DataFrame
+        A row a signature in use, highest score first: ``score`` with its quartiles ``lower`` and ``upper``,
+        ``p_value`` (exp(-score)), ``q_value`` (Benjamini-Hochberg over the signatures), ``significant``
+        (signeR's call: ``p_value`` of at most `alpha`) and ``highest``, the group with the highest mean rank.
+    """
+    alpha, rows = number_between("alpha", alpha, 0, 1), {}
+    for signature, ranks in _ranked(fit, groups, shares):
+        scores = -np.log(stats.chi2.sf(ranks.statistic, len(ranks.names) - 1).clip(_SMALLEST))
+        rows[signature] = _quartiles(scores) | {"highest": ranks.names[ranks.means.mean(axis=0).argmax()]}
+    table = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="signature"))
+    table.insert(4, "q_value", stats.false_discovery_control(table["p_value"]))
+    table.insert(5, "significant", table["p_value"] <= alpha)
+    return table.sort_values("score", ascending=False, kind="stable")
+
+
+def pairwise_exposure(fit: Fit, groups: Groups, *, shares: bool = False, alpha: float = 0.05) -> pd.DataFrame:
+    """Which groups differ: Conover's tests after `differential_exposure`, whose parameters these are.
+
+    Returns
+    -------
+    DataFrame
+        A row for each signature and pair of groups: ``signature``, ``higher``, ``than``, ``score``,
+        ``p_value`` (adjusted over the pairs by Benjamini-Hochberg) and ``significant``.
+    """
+    alpha, rows = number_between("alpha", alpha, 0, 1), []
+    for signature, ranks in _ranked(fit, groups, shares):
+        left, right = np.array(list(combinations(range(len(ranks.names)), 2))).T
+        total, freedom = ranks.sizes.sum(), ranks.sizes.sum() - len(ranks.names)
+        within = ranks.variance * (total - 1 - ranks.statistic).clip(0) / freedom
+        spread = np.sqrt(within[:, None] * (1 / ranks.sizes[left] + 1 / ranks.sizes[right]))
+        gaps = ranks.means[:, left] - ranks.means[:, right]
+        p_values = 2 * stats.t.sf(np.abs(gaps) / np.maximum(spread, 1e-100), freedom)
+        scores = np.median(-np.log(stats.false_discovery_control(p_values, axis=1).clip(_SMALLEST)), axis=0) + 0.0
+        for a, b, gap, score in zip(ranks.names[left], ranks.names[right], gaps.mean(axis=0), scores, strict=True):
+            rows.append((signature, *((a, b) if gap >= 0 else (b, a)), score, np.exp(-score)))
+    table = pd.DataFrame(rows, columns=["signature", "higher", "than", "score", "p_value"])
+    return table.assign(significant=table["p_value"] <= alpha)
+
+
+def classify(
+    fit: Fit, labels: Groups, *, neighbours: int = 3, agreement: float = 0.75, shares: bool = False
+) -> pd.DataFrame:
+    """signeR's classification: label samples by their nearest labelled neighbours in each draw (Rosales et al. 2017).
+
+    Parameters
+    ----------
+    fit : Fit
+        With draws, of labelled and unlabelled samples together.
+    labels : Series, dict or list
+        The known labels. Samples without one are classified.
+    neighbours : int
+        Who vote, by Euclidean distance between exposures. The nearest breaks a tie.
+    agreement : float
+        The share of draws that must agree, or the sample is ``"undefined"``, as is one with no mutations.
+    shares : bool
+        Measure distance between shares of each sample. signeR uses mutations.
+
+    Returns
+    -------
+    DataFrame
+        A row for each unlabelled sample: ``label``, ``best`` and its ``agreement``, ``runner_up`` and
+        ``runner_up_agreement``.
+    """
+    neighbours, agreement = whole_number("neighbours", neighbours), number_between("agreement", agreement, 0, 1)
+    known, codes, names = _labelled(fit, labels)
+    unknown = np.flatnonzero(group_codes(labels, fit.catalogue.columns)[0] < 0)
+    if not len(unknown):
+        raise InputError("Every sample has a label, so none is left to classify. Leave out those to predict.")
+    if neighbours > len(known):
+        raise InputError(f"neighbours={neighbours} is more than the {len(known)} labelled samples. Lower it.")
+    draws, divisors = _draws(fit), _divisors(fit, shares)
+    used, wins, rows = draws.any(axis=(0, 2)), np.zeros((len(unknown), len(names))), np.arange(len(unknown))
+    for draw in track(draws, "Classifying"):
+        points = (draw[used] / divisors).T
+        nearest = codes[KDTree(points[known]).query(points[unknown], range(1, neighbours + 1))[1]]
+        votes = np.zeros(wins.shape)
+        np.add.at(votes, (rows[:, None], nearest), 1)
+        wins[rows, nearest[rows, votes[rows[:, None], nearest].argmax(axis=1)]] += 1
+    wins *= fit.catalogue.to_numpy()[:, unknown].any(axis=0)[:, None] / len(draws)
+    first, second = np.argsort(-wins, axis=1, kind="stable").T[:2]
+    best, support = names[first].where(wins[rows, first] > 0), wins[rows, first]
+    columns = {
+        "label": best.where((support >= agreement - 1e-12) & (support > 0), UNDEFINED),
+        "best": best,
+        "agreement": support,
+        "runner_up": names[second].where(wins[rows, second] > 0),
+        "runner_up_agreement": wins[rows, second],
+    }
+    return pd.DataFrame(columns, fit.catalogue.columns[unknown].rename("sample"))
+
+
+class _Ranks(NamedTuple):
+    names: pd.Index
+    sizes: np.ndarray
+    means: np.ndarray  # draws x groups, about the overall mean
+    variance: np.ndarray  # of each draw's ranks, which ties reduce
+    statistic: np.ndarray  # Kruskal and Wallis's H for each draw
+
+
+def _ranked(fit: Fit, groups: Groups, shares: bool) -> Iterator[tuple[Any, _Ranks]]:
+    draws, (samples, codes, names) = _draws(fit), _labelled(fit, groups)
+    if len(samples) == len(names):
+        raise InputError("Every sample is in a group of its own. Give categories, not names or measurements.")
+    sizes, divisors = np.bincount(codes), _divisors(fit, shares)[samples]
+    averages = (codes[:, None] == np.arange(len(names))) / sizes
+    for n in track(np.flatnonzero(fit.exposures.to_numpy().any(axis=1)), "Testing"):
+        ranks = stats.rankdata(draws[:, n, samples] / divisors, axis=1) - (len(samples) + 1) / 2
+        means, variance = ranks @ averages, ranks.var(axis=1, ddof=1)
+        statistic = np.square(means) @ sizes / np.where(variance > 0, variance, 1)
+        yield fit.exposures.index[n], _Ranks(names, sizes, means, variance, statistic)
+
+
+def _labelled(fit: Fit, groups: Groups) -> tuple[np.ndarray, np.ndarray, pd.Index]:
+    """Positions of the samples that have mutations and a group, their codes, and the groups' names."""
+    codes, names = group_codes(groups, fit.catalogue.columns)
+    samples = np.flatnonzero((codes >= 0) & fit.catalogue.to_numpy().any(axis=0))
+    present, codes = np.unique(codes[samples], return_inverse=True)
+    if len(present) < 2:
+        raise InputError(f"At least two groups need samples with mutations; here: {listed(names[present]) or 'none'}.")
+    return samples, codes, names[present]
+
+
+def _draws(fit: Fit) -> np.ndarray:
+    if fit.draws is None:
+        raise InputError(
+            f"This fit ({fit.method}) has no draws. Refit with bootstrap=200, or use method 'signer' or 'sigfit'."
+        )
+    if not fit.exposures.to_numpy().any():
+        raise InputError("The fit attributes no mutations to any signature.")
+    return fit.draws
+
+
+def _divisors(fit: Fit, shares: bool) -> np.ndarray:
+    totals = fit.catalogue.to_numpy(float).sum(axis=0)
+    return np.where((totals > 0) & bool(shares), totals, 1)
+
+
+def _quartiles(scores: np.ndarray) -> dict[str, Any]:
+    score, lower, upper = np.quantile(scores, [0.5, 0.25, 0.75]) + 0.0
+    return {"score": score, "lower": lower, "upper": upper, "p_value": np.exp(-score)}
