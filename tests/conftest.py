@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import settings
 
@@ -28,3 +29,11 @@ def shared(unavailable):
     if not (SHARED / "data").is_dir():
         unavailable("the public test data in ../shared is not here")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def lung(shared):
+    """TCGA's lung adenocarcinoma exomes."""
+    folder = shared / "data/catalogues"
+    samples = pd.read_csv(folder / "tcga_wes.samples.tsv", sep="\t").query("tcga_project == 'LUAD'")["sample"]
+    return pd.read_csv(folder / "tcga_wes.SBS96.tsv.gz", sep="\t", index_col=0)[samples]
