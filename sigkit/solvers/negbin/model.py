@@ -11,7 +11,7 @@ from sigkit.solvers.negbin.shares import MEAN, PRESENCE, SHARE, SUPPORT, propaga
 from sigkit.solvers.negbin.triangles import entry, pairs, products
 
 SPARSITY = 2.0  # strength of the prior that pulls a signature's undetermined channels to zero
-DETERMINED_COST, CHANNEL_COST = 0.6, 0.2  # nats: what a channel could gain by fitting noise alone
+FARTHEST = 2.0  # the likelihood is expanded where a sample's shares sum to within this factor of 1
 MOMENTUM = 0.85
 CHECK_EVERY = 8  # steps between looks at the evidence
 TOLERANCE = 0.1  # nats a step
@@ -24,12 +24,16 @@ def descend(hessian: np.ndarray, slope: np.ndarray, start: np.ndarray, fixed: in
     change, ridge = np.empty(channels), np.empty((rank, channels))
     for n in range(rank):
         for k in range(channels):
-            information[n, k] = hessian[entry(n, n), k] + 1e-12
-            ridge[n, k] = SPARSITY * information[n, k] / (1.0 + information[n, k] * start[n, k] ** 2)
+            change[k] = 0.0
         for other in range(rank):
             at = entry(n, other)
             for k in range(channels):
-                slope[n, k] -= hessian[at, k] * start[other, k]
+                change[k] += hessian[at, k] * start[other, k]
+        for k in range(channels):
+            slope[n, k] -= change[k]
+            information[n, k] = own = hessian[entry(n, n), k] + 1e-12
+            owed_to_others = min(max(1.0 - own * start[n, k] / (change[k] + 1e-12), 0.0), 1.0)
+            ridge[n, k] = SPARSITY * owed_to_others * own / (1.0 + own * start[n, k] ** 2)
     for _ in range(6):
         for n in range(fixed, rank):
             for k in range(channels):
@@ -119,13 +123,16 @@ class Model:
         signatures = self.signatures.astype(np.float32)
         outer = products(signatures)
         for _ in range(passes):
-            self._curvature, self._slope = self.cells.quadratic(signatures.T @ np.maximum(self.marginals[MEAN], 0))
+            shares = np.maximum(self.marginals[MEAN], 1e-12)
+            totals = shares.sum(axis=0)
+            shares *= np.clip(totals, 1 / FARTHEST, FARTHEST) / totals
+            self._curvature, self._slope = self.cells.quadratic(signatures.T @ shares)
             self._moments, linear = outer @ self._curvature, signatures @ self._slope
             sites, prior = (self.site_precision, self.site_shift), (self.prevalence, self.rate)
             self._penalty, self._freedom = propagate(self._moments, linear, *sites, *prior, self.marginals)
             carriers = self.presence.sum(axis=1, dtype=float)
             self.prevalence = (carriers + 0.5) / (linear.shape[1] + 1)
-            self.rate = (carriers + 1) / (self.shares.sum(axis=1) + 0.2)
+            self.rate = np.maximum((carriers + 1) / (self.shares.sum(axis=1) + 0.2), 1)
         return self
 
     def fit(self, steps: int) -> Self:
@@ -164,9 +171,8 @@ class Model:
         return improved / improved.sum(axis=1, keepdims=True)
 
     def _score(self) -> None:
-        z2 = self.signatures**2 * self.information
-        self.cost = (np.log1p(z2) / 2 + DETERMINED_COST * z2 / (1 + z2)).sum(axis=1)
-        self.cost += CHANNEL_COST * self.cells.channels_in_use
+        # A channel costs the log of how sharply it is determined, plus the half nat that fitting noise would gain.
+        self.cost = (np.log1p(self.signatures**2 * self.information).sum(axis=1) + self.cells.channels_in_use) / 2
         self.cost[: self.fixed] = 0
         fit = -self.cells.misfit(self.expected) - float(self.cost.sum())
         self.evidence, self.accuracy = fit + self._penalty, fit - self._freedom / 2

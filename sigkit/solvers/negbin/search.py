@@ -108,15 +108,9 @@ def _grown(model: Model, rng: np.random.Generator, limit: int, check: Callable[[
     while model.rank < limit:
         check()
         lead, larger = best_birth(model, rng)
-        if larger is None:
+        if larger is None or lead <= 0:
             break
-        larger.settle(8 if lead > 500 else 48)
-        if lead <= 0:  # a missing signature inflates the dispersion, so judge again under the new estimate
-            rival = model.freed(model.fixed)
-            rival.cells = larger.cells
-            if gain(larger, rival.fit(24)) <= 0:
-                break
-        model = larger
+        model = larger.settle(8 if lead > 500 else 48)
     return model
 
 

@@ -9,8 +9,10 @@ import math
 import numpy as np
 
 from sigkit.solvers.jit import kernel
-from sigkit.solvers.negbin.triangles import LANES, entry, solve_in_place
+from sigkit.solvers.logarithm import vector_log
+from sigkit.solvers.negbin.triangles import add_outer, copy_column, entry, solve_in_place
 
+LANES = 64  # samples solved side by side
 DAMPING = 0.7  # how far a pass moves each marginal towards its exact moments
 MEAN, SHARE, PRESENCE, SUPPORT = range(4)  # the planes of `marginals`
 
@@ -55,44 +57,47 @@ def propagate(
     Returns the log evidence less the log likelihood at the means, and the degrees of freedom used.
     """
     rank, samples = linear.shape
-    stack, mean, log_determinant = np.empty((len(gram), LANES)), np.empty((rank, LANES)), np.empty(LANES)
     penalty = freedom = 0.0
     for start in range(0, samples, LANES):
-        width = min(LANES, samples - start)
+        lanes = min(LANES, samples - start)
+        stack, mean, column = np.empty((len(gram), lanes)), np.empty((rank, lanes)), np.empty((rank, lanes))
+        scale, step = np.empty(lanes), np.empty(lanes)
         for at in range(len(gram)):
-            stored = gram[at, start : start + width]
-            for lane in range(width):
+            stored = gram[at, start:]
+            for lane in range(lanes):
                 stack[at, lane] = stored[lane]
-            for lane in range(width, LANES):
-                stack[at, lane] = 0.0
         for n in range(rank):
-            for lane in range(LANES):
-                g = min(start + lane, samples - 1)
-                stack[entry(n, n), lane] += site_precision[n, g]
-                mean[n, lane] = linear[n, g] + site_shift[n, g]
-        solve_in_place(stack, mean, log_determinant)
+            for lane in range(lanes):
+                stack[entry(n, n), lane] += site_precision[n, start + lane]
+                mean[n, lane] = linear[n, start + lane] + site_shift[n, start + lane]
+        penalty -= 0.5 * solve_in_place(stack, mean)  # from here on, `stack` is minus the covariance
+        for n in range(rank):
+            at = entry(n, n)
+            for lane in range(lanes):
+                penalty -= 0.5 * vector_log(-stack[at, lane])
 
-        for lane in range(width):
-            penalty -= 0.5 * log_determinant[lane]
-        for n in range(rank):
-            for lane in range(width):
-                g, centre, variance = start + lane, mean[n, lane], -stack[entry(n, n), lane]
+        for n in range(rank):  # one site at a time, or similar signatures would switch on and off together
+            copy_column(stack, n, column)
+            for lane in range(lanes):
+                g, centre, variance = start + lane, mean[n, lane], -column[n, lane]
                 precision = max(1.0 / variance - site_precision[n, g], 1e-2)
                 shift = centre / variance - site_shift[n, g]
                 support, presence, share, spread = tilted(precision, shift, prevalence[n], rate[n])
-                penalty += support - (shift - 0.5 * precision * share) * share - 0.5 * math.log(variance)
+                penalty += support - (shift - 0.5 * precision * share) * share
                 freedom += precision * variance
-                marginals[MEAN, n, g], marginals[SHARE, n, g] = centre, share
-                marginals[PRESENCE, n, g], marginals[SUPPORT, n, g] = presence, support
+                marginals[SHARE, n, g], marginals[PRESENCE, n, g], marginals[SUPPORT, n, g] = share, presence, support
                 wanted = 1.0 / (variance + DAMPING * (spread - variance)) - precision
-                site = min(max(wanted, 1.0), 1e4 * (precision + 1.0))
-                site_precision[n, g] = site
-                site_shift[n, g] = (centre + DAMPING * (share - centre)) * (precision + site) - shift
+                site, move = min(max(wanted, 1.0), 1e4 * (precision + 1.0)), DAMPING * (share - centre)
+                site_precision[n, g], site_shift[n, g] = site, (centre + move) * (precision + site) - shift
+                scale[lane], step[lane] = (variance - 1.0 / (precision + site)) / variance**2, -move / variance
+            add_outer(stack, mean, column, scale, step)
 
         for n in range(rank):
+            for lane in range(lanes):
+                marginals[MEAN, n, start + lane] = mean[n, lane]
             for other in range(n + 1):
                 at = entry(n, other)
-                stored = gram[at, start : start + width]
-                for lane in range(width):
+                stored = gram[at, start:]
+                for lane in range(lanes):
                     stored[lane] = mean[n, lane] * mean[other, lane] - stack[at, lane]
     return penalty, freedom

@@ -8,8 +8,7 @@ import functools
 import numpy as np
 
 from sigkit.solvers.jit import kernel
-
-LANES = 32  # matrices inverted side by side
+from sigkit.solvers.logarithm import vector_log
 
 
 @functools.cache
@@ -31,32 +30,47 @@ def entry(row: int, column: int) -> int:
 
 
 @kernel
-def solve_in_place(stack: np.ndarray, right: np.ndarray, log_determinant: np.ndarray) -> None:
-    """Sweep `LANES` positive definite matrices: `stack` becomes minus the inverses, `right` the solutions."""
-    size = len(right)
-    column, factor, inverse = np.empty((size, LANES)), np.empty(LANES), np.empty(LANES)
-    solved = np.empty(LANES)
-    for lane in range(LANES):
-        log_determinant[lane] = 0.0
+def copy_column(stack: np.ndarray, index: int, column: np.ndarray) -> None:
+    """Fill `column` (size x matrices) with one column of every matrix."""
+    for row in range(len(column)):
+        at = entry(row, index)
+        for lane in range(column.shape[1]):
+            column[row, lane] = stack[at, lane]
+
+
+@kernel
+def add_outer(stack: np.ndarray, vector: np.ndarray, column: np.ndarray, scale: np.ndarray, step: np.ndarray) -> None:
+    """Add `scale * outer(column, column)` to each matrix, and `step * column` to each `vector`."""
+    size, lanes = column.shape
+    at = 0
+    for row in range(size):
+        for lane in range(lanes):
+            vector[row, lane] += step[lane] * column[row, lane]
+        for other in range(row + 1):
+            for lane in range(lanes):
+                stack[at, lane] += scale[lane] * column[row, lane] * column[other, lane]
+            at += 1
+
+
+@kernel
+def solve_in_place(stack: np.ndarray, right: np.ndarray) -> float:
+    """Sweep positive definite matrices: `stack` becomes minus their inverses and `right` the solutions.
+
+    Returns the sum of their log determinants.
+    """
+    size, lanes = right.shape
+    column, scale, step = np.empty((size, lanes)), np.empty(lanes), np.empty(lanes)
+    log_determinant = 0.0
     for pivot in range(size):
+        copy_column(stack, pivot, column)
         for row in range(size):
             at = entry(row, pivot)
-            for lane in range(LANES):
-                column[row, lane] = stack[at, lane]
+            for lane in range(lanes):
                 stack[at, lane] = 0.0
-        for lane in range(LANES):
+        for lane in range(lanes):
             value = max(column[pivot, lane], 1e-3)  # rounding can push the pivot of a duplicate below zero
-            log_determinant[lane] += np.log(value)
-            inverse[lane] = 1.0 / value
-            column[pivot, lane] = -1.0
-            solved[lane] = right[pivot, lane]
-            right[pivot, lane] = 0.0
-        at = 0
-        for row in range(size):
-            for lane in range(LANES):
-                factor[lane] = column[row, lane] * inverse[lane]
-                right[row, lane] -= factor[lane] * solved[lane]
-            for other in range(row + 1):
-                for lane in range(LANES):
-                    stack[at, lane] -= factor[lane] * column[other, lane]
-                at += 1
+            log_determinant += vector_log(value)
+            scale[lane], step[lane] = -1.0 / value, -right[pivot, lane] / value
+            column[pivot, lane], right[pivot, lane] = -1.0, 0.0
+        add_outer(stack, right, column, scale, step)
+    return log_determinant
