@@ -38,6 +38,7 @@ class Plan:
     table : DataFrame
         A row for each ``samples`` and ``mutations``: ``power`` with Wilson's 95% interval, the ``false_alarms`` in
         cohorts without the signature, ``failed`` runs (which find nothing), and whether the design is ``enough``.
+        The interval's trials are cohorts for extraction, and carriers for a refit.
     """
 
     signature: str

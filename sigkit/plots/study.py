@@ -39,7 +39,8 @@ def method_colour(name: str) -> str:
     return theme.signature_colour(name)
 
 
-def _by_method(table: pd.DataFrame) -> dict[str, Any]:
+def by_method(table: pd.DataFrame) -> dict[str, Any]:
+    """The colour and shape encodings of a table's methods."""
     names = table["method"].unique().tolist()
     colours = {"domain": names, "range": [method_colour(name) for name in names]}
     shapes = {"domain": names, "range": [_SHAPES[place % len(_SHAPES)] for place in range(len(names))]}
@@ -75,7 +76,7 @@ def faceted(chart: AnyChart, table: pd.DataFrame, column: str, row: str | None =
     return alt.FacetChart(data=source, facet=facet, spec=chart, spacing=14, **properties)
 
 
-def _held(summary: pd.DataFrame, against: str | None, wanted: dict[str, float | None]) -> tuple[pd.DataFrame, str]:
+def held_at(summary: pd.DataFrame, against: str | None, wanted: dict[str, float | None]) -> tuple[pd.DataFrame, str]:
     """Hold each axis in `wanted` at the value given, or where `against` varies most; and say where that is."""
     notes = []
     for axis, value in wanted.items():
@@ -93,7 +94,7 @@ def _held(summary: pd.DataFrame, against: str | None, wanted: dict[str, float | 
 
 def _dodged(table: pd.DataFrame, x: dict, y: dict, joined: bool, width: float, height: float) -> alt.LayerChart:
     """Each method's means and intervals, side by side at each value of x."""
-    score, style = y["field"], _by_method(table)
+    score, style = y["field"], by_method(table)
     offset = category("method", scale={"domain": table["method"].unique().tolist()})
     place = {"x": x, "xOffset": offset, "color": style["color"]}
     ends = {"y": y | {"field": f"{score}_lower"}, "y2": {"field": f"{score}_upper"}}
@@ -137,7 +138,7 @@ def score_chart(
         return theme.message("No results", width)
     by_cutoff = cutoff == "all" and against != "cutoff"
     wanted: dict[str, Any] = {"samples": samples, "mutations": mutations} | ({} if by_cutoff else {"cutoff": cutoff})
-    table, note = _held(table, against, wanted)
+    table, note = held_at(table, against, wanted)
     table = table.assign(row=[f"h = {h:g}" for h in table["cutoff"]])
     ticks = theme.axis(labelAngle=0, format=".2~f" if against == "cutoff" else "~s")
     x = {"field": against, "type": "ordinal", "title": TITLES[against], "axis": ticks, "scale": {"paddingInner": 0.45}}
@@ -210,7 +211,7 @@ def mse_chart(mse: pd.DataFrame, *, title: str | None = None, width: float = the
         return theme.message("No results", width)
     scale = _log_scale(table["mse"])
     x = number("mse", _title("mse"), scale=scale, axis=_log_axis(scale))
-    colour = _by_method(table)["color"] | {"legend": None}
+    colour = by_method(table)["color"] | {"legend": None}
     panel = _rows_of_methods(table, x, _panel_width(table["setting"], width), color=colour)
     return faceted(panel, table, "setting", **theme.heading(title, "Means with 95% Monte Carlo intervals"))
 
@@ -251,7 +252,7 @@ def timing_chart(
     table = _only(timing[timing["task"] == choose("task", task, ("extraction", "refitting"))], "seconds")
     if table.empty:
         return theme.message("No results", width)
-    sizes, scale, style = sorted(set(table["samples"].tolist())), _log_scale(table["seconds"]), _by_method(table)
+    sizes, scale, style = sorted(set(table["samples"].tolist())), _log_scale(table["seconds"]), by_method(table)
     across = {"type": "log", "domain": [sizes[0] / 1.15, sizes[-1] * 1.15], "nice": False}
     place = {
         "x": number("samples", TITLES["samples"], scale=across, axis=theme.axis(values=sizes, format=",d")),

@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from sigkit.errors import number_between
@@ -115,7 +116,7 @@ def study_cost(*, store: PathLike | None = None, **arguments: Any) -> Cost:
         It prints as a sentence, and its ``table`` has a row for each part and method.
     """
     cells = design(**arguments).cells
-    with open_store(store) as kept:
+    with open_store(store if store and Path(store).expanduser().exists() else None) as kept:
         return cost(cells, kept.keys())
 
 

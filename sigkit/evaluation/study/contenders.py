@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from pkgutil import resolve_name
 from typing import Any
@@ -30,7 +30,7 @@ class Contender:
 
     name: str
     task: str
-    function: Callable[..., Any]
+    function: Callable[..., Any] = field(compare=False)
     key: str
 
     def extract(self, catalogue: pd.DataFrame, rank: int | None, seed: int) -> tuple[np.ndarray, np.ndarray | None]:
@@ -99,7 +99,7 @@ def contenders(methods: Methods, task: str) -> tuple[Contender, ...]:
     if isinstance(methods, Mapping):
         return tuple(_contender(method, task, str(name)) for name, method in methods.items())
     spelled = [each for method in methods for each in (TABLES[task] if method == "all" else [method])]
-    found = list(dict.fromkeys(_contender(method, task) for method in dict.fromkeys(spelled)))
+    found = list(dict.fromkeys(_contender(method, task) for method in spelled))
     names = pd.Index([contender.name for contender in found])
     if not names.is_unique:
         raise InputError(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -22,16 +23,16 @@ PARTS = ("recovery", "rank", "refit", "reconstruction", "timing")
 # A preset's own values, then what each part does differently. Arguments that the user gives replace both.
 PRESETS: dict[str, dict[str, Any]] = {
     "quick": {
-        "methods": ("nmf",),
-        "refit_methods": ("cohort", "cone"),
+        "methods": ("negbin", "nmf", "bayesnmf", "emu"),
+        "refit_methods": ("cohort", "cone", "qp", "deconstructsigs"),
         "profiles": tuple(PROFILES),
         "samples": (10, 30, 50),
         "mutations": (100, 1000, 10_000),
         "replicates": 3,
         "grid": "cross",
         "timing_samples": (5, 10, 20),
-        "rank": {"samples": (30,), "mutations": (1000,), "replicates": 2},
-        "refit": {"profiles": ("lung",), "samples": (30,), "mutations": (10_000,), "replicates": 5},
+        "rank": {"samples": (30,), "mutations": (1000,)},
+        "refit": {"profiles": ("lung",), "samples": (30,), "mutations": (10_000,), "replicates": 10},
         "timing": {"replicates": 1},
     },
     "paper": {
@@ -177,7 +178,7 @@ def simulated_sources(profiles: Any, options: dict[str, Any]) -> list[Simulated]
     if unknown := sorted(set(options) - set(known)):
         raise InputError(f"simulation has no option {listed(unknown)}. It has: signatures, {', '.join(known)}.")
     one = isinstance(profiles, str | Profile | pd.Series)
-    if one or (isinstance(profiles, Mapping) and all(isinstance(share, int | float) for share in profiles.values())):
+    if one or (isinstance(profiles, Mapping) and all(isinstance(share, Real) for share in profiles.values())):
         profiles = [profiles]
     named = profiles.items() if isinstance(profiles, Mapping) else [(None, each) for each in profiles]
     sources = [Simulated(profile(each, signatures, name), options) for name, each in named]

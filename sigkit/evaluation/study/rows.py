@@ -64,7 +64,7 @@ def block(cell: Cell, outcome: Outcome, cutoffs: Sequence[float]) -> Block:
 
 def table(part: str, blocks: Sequence[Block]) -> pd.DataFrame:
     """Stack the blocks of a part, which may have none."""
-    lengths = [np.size(each.get("cutoff", each.get("signature", 0))) for each in blocks]
+    lengths = [max(np.size(each.get(axis, 0)) for axis in ("cutoff", "signature")) for each in blocks]
 
     def column(name: str) -> Any:
         values = [each.get(name, np.nan) for each in blocks]
