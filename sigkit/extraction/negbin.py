@@ -85,9 +85,9 @@ def _search(job: _Job, number: int) -> np.ndarray:
     model = Model(job.cells, job.fixed if held else job.cells.mean_spectrum[None], held)
     if rank is not None:
         return resize(search(model, rng, rank, job.check), rng, rank, job.check).signatures[held:]
-    channels, samples = job.cells.counts.shape
+    channels, samples = job.problem.counts.shape
     model = search(model, rng, min(channels, held + min(samples, MOST_NEW_SIGNATURES)), job.check)
-    return consensus.merge_variants(model.signatures, model.shares.sum(axis=1), held, job.distinct)[held:]
+    return consensus.merge_variants(model.signatures, model.shares.sum(axis=0), held, job.distinct)[held:]
 
 
 def _agreed(job: _Job, found: list[np.ndarray]) -> np.ndarray:
@@ -106,7 +106,7 @@ def _agreed(job: _Job, found: list[np.ndarray]) -> np.ndarray:
 
 def _described(job: _Job, signatures: np.ndarray, found: list[np.ndarray]) -> Solution:
     model, held = Model.holding(job.cells, signatures), len(job.fixed)
-    exposures = uncertainty.called_exposures(model)
+    exposures = uncertainty.called_exposures(model, job.problem.counts)
     replicates = np.array(
         run_tasks(partial(_resampled, job, model), range(12), workers=job.problem.workers, label="Resampling")
     )
@@ -121,11 +121,11 @@ def _described(job: _Job, signatures: np.ndarray, found: list[np.ndarray]) -> So
         signatures.T,
         exposures,
         notes | _rank_notes(job, model, [held + len(new) for new in found]),
-        per_exposure={"presence": model.presence.astype(float)},
+        per_exposure={"presence": model.presence.T.astype(float)},
         per_channel={"signature_lower": lower.T, "signature_upper": upper.T},
         per_signature={
             "stability": stability,
-            "support": (model.presence >= uncertainty.LEVEL).sum(axis=1),
+            "support": (model.presence >= uncertainty.LEVEL).sum(axis=0),
             "resampled_cosine": np.mean(
                 [cosine_matrix(signatures.T, each.T).diagonal() for each in replicates], axis=0
             ),

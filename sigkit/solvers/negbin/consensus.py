@@ -76,7 +76,7 @@ def purified(signatures: np.ndarray, shares: np.ndarray, fixed: int) -> np.ndarr
     its shape vanishes at once and leaves a sharper signature.
     """
     signatures = signatures.copy()
-    centred = (shares - shares.mean(axis=1, keepdims=True)).T
+    centred = shares - shares.mean(axis=0)
     together = cosine_matrix(centred, centred)
     for row, other in np.argwhere(together >= CO_OCCURRENCE):
         if row < fixed or row == other:

@@ -7,14 +7,14 @@ import numpy as np
 
 from sigkit.solvers.jit import kernel
 from sigkit.solvers.negbin.noise import Cells
-from sigkit.solvers.negbin.shares import MEAN, PRESENCE, SHARE, SUPPORT, propagate
-from sigkit.solvers.negbin.triangles import entry, pairs, products
+from sigkit.solvers.negbin.shares import MEAN, PRESENCE, SHARE, SITE_PRECISION, SUPPORT, pair, propagate
 
 SPARSITY = 2.0  # strength of the prior that pulls a signature's undetermined channels to zero
-FARTHEST = 2.0  # the likelihood is expanded where a sample's shares sum to within this factor of 1
 MOMENTUM = 0.85
+SCREEN_EVERY = 5  # passes between looks at the signatures that a sample seems not to have
 CHECK_EVERY = 8  # steps between looks at the evidence
 TOLERANCE = 0.1  # nats a step
+_NOT_WANTED = np.empty((0, 0), np.float32)
 
 
 @kernel
@@ -26,12 +26,12 @@ def descend(hessian: np.ndarray, slope: np.ndarray, start: np.ndarray, fixed: in
         for k in range(channels):
             change[k] = 0.0
         for other in range(rank):
-            at = entry(n, other)
+            at = pair(n, other)
             for k in range(channels):
                 change[k] += hessian[at, k] * start[other, k]
         for k in range(channels):
             slope[n, k] -= change[k]
-            information[n, k] = own = hessian[entry(n, n), k] + 1e-12
+            information[n, k] = own = hessian[pair(n, n), k] + 1e-12
             owed_to_others = min(max(1.0 - own * start[n, k] / (change[k] + 1e-12), 0.0), 1.0)
             ridge[n, k] = SPARSITY * owed_to_others * own / (1.0 + own * start[n, k] ** 2)
     for _ in range(6):
@@ -41,7 +41,7 @@ def descend(hessian: np.ndarray, slope: np.ndarray, start: np.ndarray, fixed: in
                 change[k] = value - start[n, k]
                 start[n, k] = value
             for other in range(fixed, rank):
-                at = entry(n, other)
+                at = pair(n, other)
                 for k in range(channels):
                     slope[other, k] -= hessian[at, k] * change[k]
 
@@ -54,14 +54,15 @@ class Model:
     """
 
     def __init__(self, cells: Cells, signatures: np.ndarray, fixed: int) -> None:
-        rank, samples = len(signatures), cells.counts.shape[1]
+        rank = len(signatures)
         self.cells, self.fixed = cells, fixed
         self.signatures = np.array(signatures, dtype=float, order="C")
-        self.prevalence, self.rate = np.full(rank, 0.5), np.full(rank, 3.0)
-        self.site_precision, self.site_shift = np.full((rank, samples), 10.0), np.zeros((rank, samples))
-        self.marginals = np.full((4, rank, samples), 1 / rank, dtype=np.float32)
+        self.prior = np.array([np.full(rank, 0.5), np.full(rank, 3.0)])  # prevalences above the slabs' rates
+        self.states = np.zeros((len(cells.observed), rank, 6), np.float32)
+        self.states[..., [MEAN, PRESENCE, SITE_PRECISION]] = 1 / rank, 1, 10
         self.cost, self.information = np.zeros(rank), np.zeros_like(self.signatures)
         self.evidence = self.accuracy = -np.inf
+        self._passes = 0
 
     @classmethod
     def holding(cls, cells: Cells, signatures: np.ndarray) -> Self:
@@ -74,30 +75,29 @@ class Model:
 
     @property
     def shares(self) -> np.ndarray:
-        """Posterior mean shares, signatures x samples."""
-        return self.marginals[SHARE]
+        """Posterior mean shares, samples x signatures."""
+        return np.maximum(self.states[..., MEAN], 0)
 
     @property
     def presence(self) -> np.ndarray:
         """Posterior probability that each share is above zero."""
-        return self.marginals[PRESENCE]
+        return self.states[..., PRESENCE]
 
     @property
     def support(self) -> np.ndarray:
         """Log Bayes factor of each sample for having each signature on offer."""
-        return self.marginals[SUPPORT]
+        return self.states[..., SUPPORT]
 
     @property
     def expected(self) -> np.ndarray:
-        """Fitted fractions, channels x samples."""
-        return self.signatures.T.astype(np.float32) @ self.shares
+        """Fitted fractions, samples x channels."""
+        return self.shares @ self.signatures.astype(np.float32)
 
     def select(self, rows: np.ndarray) -> Self:
         """An independent copy that has only these signatures, still to be fitted."""
         other = copy.copy(self)
-        other.signatures, other.prevalence, other.rate = self.signatures[rows], self.prevalence[rows], self.rate[rows]
-        other.site_precision, other.site_shift = self.site_precision[rows], self.site_shift[rows]
-        other.marginals = self.marginals.take(rows, axis=1)
+        other.signatures, other.prior = self.signatures[rows], self.prior.take(rows, axis=1)
+        other.states, other._passes = self.states.take(rows, axis=1), 0
         return other
 
     def freed(self, fixed: int) -> Self:
@@ -112,27 +112,24 @@ class Model:
     def plus(self, signature: np.ndarray, shares: np.ndarray) -> Self:
         """A copy with one more signature, offered first to the samples whose guessed `shares` are positive."""
         other, carriers = self.select(np.append(np.arange(self.rank), 0)), np.count_nonzero(shares)
-        other.signatures[-1], other.marginals[:, -1] = signature, 0
-        other.prevalence[-1] = (carriers + 0.5) / (len(shares) + 1)
-        other.rate[-1] = 1 / max(shares.sum() / max(carriers, 1), 0.01)
-        other.site_precision[-1], other.site_shift[-1] = np.where(shares > 0, 1, 1e4), 0
+        other.signatures[-1], other.states[:, -1] = signature, 0
+        other.prior[:, -1] = (carriers + 0.5) / (len(shares) + 1), 1 / max(shares.sum() / max(carriers, 1), 0.01)
+        other.states[:, -1, PRESENCE] = other.states[:, -1, SITE_PRECISION] = shares > 0
         return other
 
-    def infer(self, passes: int = 1) -> Self:
+    def infer(self, passes: int = 1, leverage: np.ndarray = _NOT_WANTED) -> Self:
         """Update the shares and their prior, holding the signatures."""
-        signatures = self.signatures.astype(np.float32)
-        outer = products(signatures)
+        signatures, (rank, channels) = self.signatures.astype(np.float32), self.signatures.shape
         for _ in range(passes):
-            shares = np.maximum(self.marginals[MEAN], 1e-12)
-            totals = shares.sum(axis=0)
-            shares *= np.clip(totals, 1 / FARTHEST, FARTHEST) / totals
-            self._curvature, self._slope = self.cells.quadratic(signatures.T @ shares)
-            self._moments, linear = outer @ self._curvature, signatures @ self._slope
-            sites, prior = (self.site_precision, self.site_shift), (self.prevalence, self.rate)
-            self._penalty, self._freedom = propagate(self._moments, linear, *sites, *prior, self.marginals)
-            carriers = self.presence.sum(axis=1, dtype=float)
-            self.prevalence = (carriers + 0.5) / (linear.shape[1] + 1)
-            self.rate = np.maximum((carriers + 1) / (self.shares.sum(axis=1) + 0.2), 1)
+            self._hessian = np.zeros((rank * (rank + 1) // 2, channels), np.float32)
+            self._slope = np.zeros((rank, channels), np.float32)
+            screen, self._passes = self._passes % SCREEN_EVERY == 0 or self._passes == 1, self._passes + 1
+            self._penalty, self._freedom = propagate(
+                self.cells.planes, signatures, self.prior, self.states, screen, self._hessian, self._slope, leverage
+            )
+            totals = self.states.sum(axis=0)
+            self.prior[0] = np.minimum(totals[:, PRESENCE] + 0.5, len(self.states) + 0.5) / (len(self.states) + 1)
+            self.prior[1] = np.maximum((totals[:, PRESENCE] + 1) / (totals[:, SHARE] + 0.2), 1)
         return self
 
     def fit(self, steps: int) -> Self:
@@ -151,23 +148,20 @@ class Model:
 
     def update_noise(self) -> Self:
         """Re-estimate the dispersion from the residuals. Scores are stale until the next `fit`."""
-        signatures, (first, second) = self.signatures.astype(np.float32), pairs(self.rank)
-        covariance = self._moments - products(self.marginals[MEAN])
-        covariance[first != second] *= 2
+        leverage = np.zeros_like(self.cells.observed)
+        shares = self.infer(1, leverage).shares
         uncertainty = (self.signatures**2 / (1 + self.signatures**2 * self.information)).astype(np.float32)
-        variance = products(signatures).T @ covariance + uncertainty[self.fixed :].T @ self.shares[self.fixed :] ** 2
-        leverage = np.maximum(variance, 0) * self._curvature
-        self.cells = self.cells.reestimated(signatures, self.shares, leverage)
+        leverage += shares[:, self.fixed :] ** 2 @ uncertainty[self.fixed :] * self.cells.weights(self.expected)
+        self.cells = self.cells.reestimated(self.signatures.astype(np.float32), shares, leverage)
         return self
 
     def settle(self, steps: int) -> Self:
         """Fit both the noise and the signatures."""
-        return self.fit(4).update_noise().fit(steps)
+        return self.fit(3).update_noise().fit(steps)
 
     def _maximised(self) -> np.ndarray:
         improved, self.information = self.signatures.copy(), np.empty_like(self.signatures)
-        slope = (self.marginals[MEAN] @ self._slope.T).astype(float)
-        descend(self._moments @ self._curvature.T, slope, improved, self.fixed, self.information)
+        descend(self._hessian, self._slope.astype(float), improved, self.fixed, self.information)
         return improved / improved.sum(axis=1, keepdims=True)
 
     def _score(self) -> None:

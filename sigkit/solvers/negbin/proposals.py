@@ -16,16 +16,16 @@ def propose(model: Model, rng: np.random.Generator, count: int) -> list[tuple[np
     limit = 6 / np.sqrt(weights)
     residuals = np.clip(residuals, -limit, limit)
     scores = weights * residuals
-    worst = np.argsort(-(scores * residuals).sum(axis=0) * rng.lognormal(0, 0.15, scores.shape[1]))
-    patterns = residuals[:, np.append(worst[: SEEDS // 2], rng.permutation(worst[SEEDS // 2 :])[: SEEDS // 2])].T
+    worst = np.argsort(-(scores * residuals).sum(axis=1) * rng.lognormal(0, 0.15, len(scores)))
+    patterns = residuals[np.append(worst[: SEEDS // 2], rng.permutation(worst[SEEDS // 2 :])[: SEEDS // 2])]
 
     for _ in range(ROUNDS):  # a weighted rank-one fit, in which only the samples that stand out take part
-        precision = np.sqrt(patterns**2 @ weights + TINY)
-        z = np.maximum(patterns @ scores / precision, 0)
+        precision = np.sqrt(patterns**2 @ weights.T + TINY)
+        z = np.maximum(patterns @ scores.T / precision, 0)
         carried = (z > 1) / (1 + np.exp(3 - np.minimum(z, 12) ** 2 / 2))
         amounts = carried * z / precision
-        information = amounts**2 @ weights.T + TINY
-        patterns = amounts @ scores.T / information
+        information = amounts**2 @ weights + TINY
+        patterns = amounts @ scores / information
 
     profiles = carried * z + TINY
     profiles /= np.linalg.norm(profiles, axis=1, keepdims=True)
@@ -33,7 +33,7 @@ def propose(model: Model, rng: np.random.Generator, count: int) -> list[tuple[np
     for row in np.argsort(-np.maximum(z**2 / 2 - 2, 0).sum(axis=1)):
         if len(chosen) < count and amounts[row].any() and (profiles[chosen] @ profiles[row] < 0.7).all():
             chosen.append(row)
-    backgrounds = amounts[chosen] @ (weights * expected).T / information[chosen]
+    backgrounds = amounts[chosen] @ (weights * expected) / information[chosen]
     candidates = []
     for row, background in zip(chosen, backgrounds, strict=True):
         signature = _non_negative(patterns[row].astype(float), information[row], background + TINY)

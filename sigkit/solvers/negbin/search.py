@@ -53,7 +53,7 @@ def doubtful(model: Model) -> list[int]:
     if model.rank == 1:
         return []
     unit = model.signatures / np.linalg.norm(model.signatures, axis=1, keepdims=True)
-    need = model.support.sum(axis=1) / np.maximum(model.cost, 1e-9)
+    need = model.support.sum(axis=0) / np.maximum(model.cost, 1e-9)
     doubt = {}
     for row in range(model.fixed, model.rank):
         others = np.delete(unit, row, axis=0).T
@@ -99,7 +99,7 @@ def resize(model: Model, rng: np.random.Generator, rank: int, check: Callable[[]
         _, changed = best_birth(model, rng) if model.rank < rank else best_death(model)
         if changed is None:  # an exact fit leaves no residual to propose from
             signature = rng.dirichlet(np.ones(model.signatures.shape[1]))
-            changed = model.plus(signature, np.zeros(model.shares.shape[1]))
+            changed = model.plus(signature, np.zeros(len(model.states)))
         model = changed.settle(48)
     return model
 

@@ -9,12 +9,11 @@ _WIDTH = 2.2  # Student's t at that level, for a variance taken from about a doz
 _REFIT_STEPS = 16
 
 
-def called_exposures(model: Model) -> np.ndarray:
-    """Signatures x samples mutations: each sample's are shared out among the signatures it probably has."""
-    called = (model.presence >= 0.5) | (model.shares == model.shares.max(axis=0))
-    shares = np.where(called, model.shares.astype(float) + 1e-12, 0)
-    signatures = model.signatures + 1e-12
-    return shares * (signatures @ (model.cells.counts / (signatures.T @ shares)))
+def called_exposures(model: Model, counts: np.ndarray) -> np.ndarray:
+    """Share out each sample's `counts` among the signatures that it probably has: signatures x samples."""
+    shares, signatures = model.shares.T.astype(float) + 1e-12, model.signatures + 1e-12
+    shares *= (model.presence.T >= 0.5) | (shares == shares.max(axis=0))
+    return shares * (signatures @ (counts / (signatures.T @ shares)))
 
 
 def refitted_replicate(model: Model, fixed: int, rng: np.random.Generator) -> np.ndarray:
