@@ -133,7 +133,7 @@ def exposures(
         means /= np.maximum(layout.means((totals > 0)[None].astype(float)), 1e-12)
     bars = _stacked(layout, means, scale["domain"], mutations)
 
-    style = "~%" if shares else ","
+    style = "~%" if shares else ",f"
     y_axis = theme.axis(format=style, domain=False, tickCount=5)
     y = number("bottom", "Share of mutations" if shares else "Mutations", axis=y_axis, scale={"nice": not shares})
     tooltip = [category("label", "Sample"), category("signature", "Signature")]
@@ -182,7 +182,7 @@ def ledger(table: pd.DataFrame, *, title: str | None = None, width: float = 560)
     fates["fate"] = [str(name).replace("_", " ") for name in fates.index]
     total = fates["records"].sum()
     fates["label"] = [f"{records:,.0f} ({records / total:.1%})" for records in fates["records"]]
-    x = number("records", "Records", axis=theme.axis(format=",", tickCount=5, tickMinStep=1))
+    x = number("records", "Records", axis=theme.axis(format=",f", tickCount=5, tickMinStep=1))
     y = category("fate", scale={"domain": fates["fate"].tolist()}, axis=theme.axis(ticks=False, labelPadding=6))
     scale = {"domain": ["Counted", "Left out"], "range": [theme.ACCENT, theme.ALERT]}
     colour = category("outcome", scale=scale, legend=theme.legend(orient="top", symbolType="square"))

@@ -123,7 +123,7 @@ def intervals(fit: Fit, name: object, *, most: int = 20, title: str | None = Non
     table = table.loc[fit.summary.index].sort_values("mutations", ascending=False, key=abs, kind="stable")
     table = table.head(max(most if "detection_limit" in known else 0, np.count_nonzero(table["mutations"])))
     table["signature"] = table.index.map(str)
-    x = number("mutations", "Mutations", axis=theme.axis(format=",", tickCount=5, tickMinStep=1))
+    x = number("mutations", "Mutations", axis=theme.axis(format=",f", tickCount=5, tickMinStep=1))
     names = theme.axis(ticks=False, labelPadding=6, labelLimit=130)
     y = category("signature", scale={"domain": table["signature"].tolist(), "paddingInner": 0.25}, axis=names)
     words = {"mutations": "Mutations", "lower": "At least", "upper": "At most", "detection_limit": "Detection limit"}

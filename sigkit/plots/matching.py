@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from sigkit import tables
+from sigkit import channels, tables
 from sigkit.evaluation import matching
 from sigkit.plots import layouts, panels, theme
 from sigkit.plots.theme import AnyChart, category, marks, number
@@ -15,9 +15,15 @@ from sigkit.reference import reference_for
 _REACHES_H = "datum.cosine >= h - 1e-12"
 
 
-def _cutoff(h: float) -> Any:
+def cutoff_signal(h: float) -> Any:
     """The cut-off as a Vega signal, which a page can move without rebuilding the chart."""
     return [alt.VariableParameter(name="h", value=float(h))]
+
+
+def cutoff_line() -> alt.Chart:
+    """A layer with a vertical line at that signal."""
+    line = {"type": "rule", "color": theme.ALERT, "strokeWidth": 2}
+    return marks(pd.DataFrame({"line": [1]}), line, x={"datum": {"expr": "h"}, "type": "quantitative"})
 
 
 def matches(
@@ -37,7 +43,8 @@ def matches(
     h : float
         A signature whose best cosine is below it is marked new.
     """
-    reference = reference_for(signatures)[0] if reference is None else reference
+    reference = reference_for(channels.as_sbs96(signatures))[0] if reference is None else reference
+    signatures = channels.as_sbs96(signatures) if channels.kind_of(reference.index) == "SBS96" else signatures
     found = matching.match(signatures, reference, h)
     reference = tables.aligned(reference, signatures.index, "reference", "signature table")
     spectra, captions = [], []
@@ -68,7 +75,7 @@ def matches(
         height=64,
         fractions=True,
         caption_encoding=verdict,
-        params=_cutoff(h),
+        params=cutoff_signal(h),
         **theme.heading(title),
     )
 
@@ -124,12 +131,14 @@ def similarity(
     if h is not None:
         drawn.append(marks(None, {"type": "rect", "filled": False, "stroke": theme.ALERT, "strokeWidth": 2}, **place))
         drawn[-1].transform = [{"filter": f"datum.best && {_REACHES_H}"}]
-        properties["params"] = _cutoff(h)
+        properties["params"] = cutoff_signal(h)
     height = len(rows) * (min(step, 26) if len(rows) > 30 else max(min(step, 26), 18))
     return theme.layers(*drawn, data=theme.data(cells), width=step * len(names), height=height, **properties)
 
 
-def cutoff_ranges(found: pd.DataFrame, h: float = 0.8, *, title: str | None = None, width: float = 480) -> AnyChart:
+def cutoff_ranges(
+    found: pd.DataFrame, h: float = 0.8, *, start: float = 0.5, title: str | None = None, width: float = 480
+) -> AnyChart:
     """The range of h over which each signature keeps its match, and past which it is new.
 
     Parameters
@@ -138,9 +147,11 @@ def cutoff_ranges(found: pd.DataFrame, h: float = 0.8, *, title: str | None = No
         The result of `sigkit.match`.
     h : float
         The cut-off, drawn as a line.
+    start : float
+        Where the axis starts, unless a cosine or `h` is lower.
     """
     table = found[["best", "cosine"]].assign(signature=[str(name) for name in found.index], end=1.0)
-    table["start"] = start = min(0.5, max(0, np.floor(found["cosine"].min() * 10 - 1) / 10), h)
+    table["start"] = start = min(start, max(0, np.floor(found["cosine"].min() * 10 - 0.2) / 10), h)
     table["label"] = [f"{best} up to {cosine:.3f}" for best, cosine in zip(table["best"], table["cosine"], strict=True)]
     table["colour"] = table["best"].map(theme.signature_colour)
     x = number("start", "Cut-off h", scale={"domain": [start, 1], "clamp": True}, axis=theme.axis(tickCount=6))
@@ -149,14 +160,13 @@ def cutoff_ranges(found: pd.DataFrame, h: float = 0.8, *, title: str | None = No
     held = {"condition": {"test": _REACHES_H, "value": 1}, "value": 0.25}
     words = {"type": "text", "align": "left", "x": width + 8, "fontSize": 11, "limit": 170}
     ink = {"condition": {"test": _REACHES_H, "value": theme.INK}, "value": theme.ALERT}
-    line = {"type": "rule", "color": theme.INK, "strokeWidth": 2}
     return theme.layers(
         marks(table, {"type": "bar", "color": theme.GRID}, x=x, x2={"field": "end"}, y=y),
         marks(table, {"type": "bar"}, x=x, x2={"field": "cosine"}, y=y, fill=theme.literal("colour"), opacity=held),
         marks(table, words, y=y, text=category("label"), color=ink),
-        marks(table[["start"]].head(1), line, x={"datum": {"expr": "h"}, "type": "quantitative"}),
+        cutoff_line(),
         width=width,
         height=24 * len(table),
-        params=_cutoff(h),
+        params=cutoff_signal(h),
         **theme.heading(title),
     )

@@ -10,6 +10,7 @@ from sigkit.plots import layouts, theme
 from sigkit.plots.theme import AnyChart, category, literal, marks, number, pixels
 
 _STRIP = 14  # height of the coloured header, in pixels
+_NO_HEADER = {"labelExpr": "''", "labelFontSize": 0, "labelPadding": 0}  # a wrapped facet ignores "labels": False
 _PALE = {"#cac9c9", "#a1ce63", "#ebc6c4", "#fe9898", "#feb066", "#cb98fe", "#fdbe6f", "#b0dd8b", "#fdcab5"}
 _PALE |= {"#d0e1f2", "#94c4df", "#e2e2ef", "#b6b6d8"}
 
@@ -50,7 +51,7 @@ def grid(
     x = category(
         "slot", scale={"domain": slots, "paddingInner": 0.25, "paddingOuter": 0.125}, axis=_ticks(layout, step)
     )
-    y_axis = theme.axis(tickCount=3, domain=False, format="~%" if fractions else ",", minExtent=34)
+    y_axis = theme.axis(tickCount=3, domain=False, format="~%" if fractions else ",f", minExtent=34)
     y = number("value", "Mutations" if not fractions and columns == 1 else None, axis=y_axis, stack=None)
     tooltip = [category("slot", "Channel"), number("value", "Share" if fractions else "Mutations", format=style)]
     place: dict[str, Any] = {"x": x}
@@ -73,7 +74,7 @@ def grid(
     caption.transform = [{"filter": "datum.caption"}]
     return alt.FacetChart(
         data=theme.data(table),
-        facet={"field": "panel", "type": "ordinal", "header": {"labels": False}, "title": None},  # type: ignore[arg-type]
+        facet={"field": "panel", "type": "ordinal", "header": _NO_HEADER, "title": None},  # type: ignore[arg-type]
         spec=theme.layers(*drawn, *headers, caption, width=width, height=height),
         columns=columns,
         spacing=14,

@@ -75,7 +75,7 @@ def _outer_bases(values: pd.Series, width: float, fractions: bool) -> alt.LayerC
     labels = values.index
     cells = pd.DataFrame({"channel": labels, "slot": labels.str[1:-1], "value": values.to_numpy(float)})
     cells["outer"] = labels.str[0] + "···" + labels.str[-1]
-    style = "~%" if fractions else ","
+    style = "~%" if fractions else ",.0f"
     heat = marks(
         cells,
         {"type": "rect"},
