@@ -12,7 +12,7 @@ from sigkit.launch import pages
 from sigkit.results import Fit
 
 LESSON_TAG = "lesson"  # cells that teach, which a report leaves out
-GLANCE_TAG = "nbval-check-output"  # cells that print a stage's key numbers
+GLANCE_TAG = "summary"  # cells that print a stage's key numbers
 
 _WARNING = re.compile(r"^Warning: .*", re.MULTILINE)
 

@@ -8,6 +8,8 @@ import pandas as pd
 from IPython.display import HTML, Markdown, display
 
 from sigkit import plots
+from sigkit.catalogue.ledger import describe_drops
+from sigkit.catalogue.mutations import Mutations
 from sigkit.refitting.verdicts import VERDICTS, verdicts
 from sigkit.results import Fit
 
@@ -51,6 +53,15 @@ def _readable(column: pd.Series) -> pd.Series:
     return column.map(
         lambda value: "" if pd.isna(value) else (f"{value:,.0f}" if abs(value) >= 1000 else form.format(value))
     )
+
+
+def ledger_account(mutations: Mutations) -> list[Any]:
+    """The notes and totals of a reading, and the ledger with the samples that lost most records first."""
+    ledger = mutations.ledger
+    drops = describe_drops(ledger)
+    totals = f"Counted {ledger['counted'].sum():,} of {ledger['records'].sum():,} records."
+    shown = ledger.loc[(ledger["counted"] - ledger["records"]).sort_values(kind="stable").index, ledger.any()]
+    return [totals + (f" Dropped: {drops}." if drops else ""), *mutations.notes, plots.ledger(ledger), shown]
 
 
 def leading_spectra(catalogue: pd.DataFrame, samples: int = 3) -> pd.DataFrame:

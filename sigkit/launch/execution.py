@@ -1,0 +1,83 @@
+"""Running notebooks through papermill, on a private kernel of this interpreter."""
+
+import logging
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from jupyter_client import AsyncKernelManager
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_core.utils import run_sync
+from nbformat import NotebookNode
+
+from sigkit.errors import StageError
+from sigkit.launch import parameters, resources
+
+
+class _Terminal:
+    """Passes a notebook's progress and warnings on. papermill flushes it after each write."""
+
+    def write(self, text: str) -> None:
+        if sys.stderr.isatty() or "\r" not in text:
+            sys.stderr.write(text)
+        elif bars := [bar for bar in text.split("\r") if bar.strip()]:  # a log file gets whole lines
+            sys.stderr.write(bars[-1].rstrip() + "\n")
+
+    def flush(self) -> None:
+        sys.stderr.flush()
+
+
+@contextmanager
+def kernel() -> Iterator[AsyncKernelManager]:
+    """Start a kernel that several notebooks can use in turn, so that start-up and imports are paid once.
+
+    It talks over sockets in a private folder, which other users of a shared node cannot open.
+    """
+    with resources.kernel_environment() as environment, tempfile.TemporaryDirectory(prefix="sigkit-") as private:
+        specs = Path(environment["JUPYTER_PATH"].split(":")[0], "kernels")
+        manager = AsyncKernelManager(
+            kernel_name=resources.KERNEL,
+            kernel_spec_manager=KernelSpecManager(kernel_dirs=[str(specs)]),
+            transport="ipc",
+            ip=f"{private}/k",
+            connection_file=f"{private}/kernel.json",
+        )
+        run_sync(manager.start_kernel)()
+        try:
+            yield manager
+        finally:
+            run_sync(manager.shutdown_kernel)(now=True)
+
+
+def execute(stage: str, values: dict[str, Any], manager: AsyncKernelManager) -> NotebookNode:
+    """Run a stage's notebook and return it with its outputs, or raise a `StageError` that says what went wrong."""
+    import papermill  # slow to import, so it loads while the kernel starts
+    from nbclient.exceptions import DeadKernelError
+
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    notebook = papermill.iorw.load_notebook_node(str(resources.folder("notebooks") / f"{stage}.ipynb"))
+    try:
+        return papermill.execute_notebook(
+            notebook, None, values, progress_bar=False, stderr_file=_Terminal(), km=manager
+        )
+    except papermill.PapermillExecutionError as error:
+        cause = _in_command_words(error.evalue) if error.ename == "InputError" else f"{error.ename}: {error.evalue}"
+        raise StageError(f"The {stage} stage stopped. {cause}") from None
+    except DeadKernelError:
+        raise StageError(f"The {stage} stage stopped: its process was killed, perhaps for lack of memory.") from None
+
+
+def _in_command_words(message: str) -> str:
+    """Spell a remedy such as ``genome=`` or ``name_by_file=True`` as the command line takes it."""
+
+    def option(found: re.Match[str]) -> str:
+        name, value = found.groups()
+        if name not in parameters.run_options():
+            return found[0]
+        return ("--no-" if value == "False" else "--") + name.replace("_", "-") + " " * (value is None)
+
+    return re.sub(r"(?<![\w/.'=-])([a-z_]+)=(True|False|(?=[\s.,]))?", option, message)

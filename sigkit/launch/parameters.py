@@ -1,0 +1,108 @@
+"""A notebook's parameters, read from its ``parameters`` cell, which is the one place that declares them."""
+
+import ast
+import json
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+from sigkit.errors import InputError
+from sigkit.launch import resources
+
+STAGES = ("catalogue", "simulate", "extract", "refit", "evaluate")
+RUN_STAGES = ("catalogue", "extract", "refit")
+SOURCES = ("inputs", "catalogue")  # parameters that the command line takes by position
+FILES = (*SOURCES, "genome", "genes", "regions", "sheet", "signatures", "fixed", "opportunities", "prior")
+
+_SCALARS = {"str": str, "int": int, "float": float, "bool": bool, "dict": dict}
+_SET_BY_LAUNCHER = ("out", "store")
+_TRUTH = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One line of a parameters cell: ``name: type = default  # help``."""
+
+    name: str
+    kind: type  # of the value, or of each item of a list
+    many: bool
+    default: Any
+    help: str
+    stages: tuple[str, ...]
+
+    def parse(self, texts: list[str]) -> Any:
+        """The value that words from a command line or a sheet spell. Commas separate all items but files."""
+        try:
+            if self.kind is dict:
+                return {key: _json_or_text(value) for key, value in (text.split("=", 1) for text in texts)}
+            if not self.many:
+                return self._item(texts[-1])
+            whole = self.name in FILES or self.name in ("select", "pages")
+            items = texts if whole else [item.strip() for text in texts for item in text.split(",")]
+            return [self._item(item) for item in items]
+        except (ValueError, KeyError):
+            wanted = {dict: "KEY=VALUE", bool: "yes or no", int: "a whole number", float: "a number"}[self.kind]
+            raise InputError(f"{self.name} takes {wanted}, not {' '.join(texts)!r}.") from None
+
+    def _item(self, text: str) -> Any:
+        return _TRUTH[text.strip().lower()] if self.kind is bool else self.kind(text)
+
+
+def _json_or_text(text: str) -> Any:
+    try:
+        return json.loads(text.lower() if text in ("True", "False") else text)
+    except ValueError:
+        return text
+
+
+@cache
+def _cells(stage: str) -> list[dict[str, Any]]:
+    return json.loads((resources.folder("notebooks") / f"{stage}.ipynb").read_text(encoding="utf-8"))["cells"]
+
+
+def summary(stage: str) -> str:
+    """The paragraph under a notebook's title."""
+    return " ".join("".join(_cells(stage)[0]["source"]).split("\n\n")[1].split())
+
+
+@cache
+def declared(stage: str) -> dict[str, Parameter]:
+    """Every parameter of a stage's notebook, by name."""
+    lines = next(cell["source"] for cell in _cells(stage) if "parameters" in cell["metadata"].get("tags", ()))
+    found = {}
+    for node in ast.parse("".join(lines)).body:
+        if isinstance(node, ast.AnnAssign) and node.value:
+            name, annotation = ast.unparse(node.target), ast.unparse(node.annotation)
+            item = annotation.removeprefix("list[").removesuffix("]")
+            comment = lines[node.lineno - 1].partition("  # ")[2].strip()
+            found[name] = Parameter(
+                name, _SCALARS[item], item != annotation, ast.literal_eval(node.value), comment, (stage,)
+            )
+    return found
+
+
+def stage_options(stage: str) -> dict[str, Parameter]:
+    """The parameters of one stage that a user sets."""
+    return {name: parameter for name, parameter in declared(stage).items() if name not in _SET_BY_LAUNCHER}
+
+
+def run_options() -> dict[str, Parameter]:
+    """The parameters of a whole run. Stages share one that they declare alike; else its name takes the stage's."""
+    alike: dict[str, list[Parameter]] = {}
+    for stage in RUN_STAGES:
+        for name, parameter in stage_options(stage).items():
+            if name != "catalogue":
+                alike.setdefault(name, []).append(parameter)
+    options = {}
+    for name, group in alike.items():
+        if len({parameter.help for parameter in group}) == 1:
+            options[name] = replace(group[0], stages=tuple(parameter.stages[0] for parameter in group))
+        else:
+            options |= {f"{parameter.stages[0]}_{name}": parameter for parameter in group}
+    return options
+
+
+def for_stage(stage: str, run_values: dict[str, Any]) -> dict[str, Any]:
+    """The part of a run's options that goes to one stage, under the notebook's own names."""
+    options = run_options()
+    return {options[name].name: value for name, value in run_values.items() if stage in options[name].stages}
