@@ -32,6 +32,9 @@ def checked_table(table: Any, what: str, column: str, signed: bool = False) -> p
     if values.dtype.kind not in "iuf":
         numbers = table.apply(pd.to_numeric, errors="coerce").astype(float)
         values = numbers.to_numpy()
+    elif values.flags.writeable:  # a copy, gathered from separate columns: keep it, so that it is made only once
+        numbers = pd.DataFrame(values, table.index, table.columns, copy=False)
+        numbers.attrs = table.attrs
     else:
         numbers = table
     bad = ~np.isfinite(values) if signed else ~(np.isfinite(values) & (values >= 0))
