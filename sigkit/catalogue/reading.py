@@ -18,8 +18,9 @@ from sigkit.files.calls import Calls, Fate
 from sigkit.files.features import NO_CONTIG
 from sigkit.files.genome import Genome, Sequence
 from sigkit.files.intervals import Genes, TableSource, read_genes, read_regions
+from sigkit.files.records import Rules
 from sigkit.files.tumours import Choice
-from sigkit.files.variants import Rules, VariantSource, read_calls
+from sigkit.files.variants import VariantSource, read_calls
 from sigkit.progress import track
 from sigkit.reference.selection import TERRITORIES
 from sigkit.storage import PathLike
@@ -106,19 +107,23 @@ def read_mutations(
     table = tabulation.mutation_table(placed, placer.changes, samples, wrong, fasta is not None, has_strands)
 
     provenance, notes = describe(table, calls, fasta, targets, territory)
-    alerts = ledger.alerts(accounts, dropped) + _unmatched_genes(table, transcripts)
+    alerts = calls.alerts + ledger.alerts(accounts, dropped) + _unmatched_genes(table, transcripts)
     for alert in alerts:
         warnings.warn(alert, stacklevel=2)
     parameters: dict[str, Any] = {"inputs": calls.files, "genome": fasta and str(fasta.path)}
-    parameters |= {"tumour": rules.choice.tumour, "normal": rules.choice.normal, "name_by_file": name_by_file}
+    parameters |= {
+        "tumour": sorted(rules.choice.tumour),
+        "normal": sorted(rules.choice.normal),
+        "name_by_file": name_by_file,
+    }
     parameters |= {"pass_only": pass_only, "doublets_in_sbs": doublets_in_sbs, "skip_other_builds": skip_other_builds}
     return Mutations(
         table, accounts, dropped, alerts + calls.notes + notes, provenance, parameters, transcripts, targets
     )
 
 
-def _names(names: str | Collection[str] | None) -> list[str]:
-    return [] if names is None else [names] if isinstance(names, str) else list(names)
+def _names(names: str | Collection[str] | None) -> frozenset[str]:
+    return frozenset([names] if isinstance(names, str) else [] if names is None else map(str, names))
 
 
 def _place(calls: Calls, placer: Placer, genome: Genome | None) -> Iterator[tuple[str, Columns]]:

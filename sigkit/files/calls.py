@@ -78,6 +78,7 @@ class Calls:
     absent: Counter[tuple[int, Fate]] = field(default_factory=Counter)  # records with no row
     builds: defaultdict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
     notes: list[str] = field(default_factory=list)
+    alerts: list[str] = field(default_factory=list)  # notes that are also warnings
     files: list[str] = field(default_factory=list)
     rows: int = 0
     _parts: defaultdict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))

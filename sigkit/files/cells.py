@@ -11,8 +11,8 @@ NEWLINE, RETURN, SPACE, QUOTE, HASH, ZERO = b'\n\r "#0'
 NOT_AN_INTEGER = -1
 MAX_POSITION = 2**31 - 2**20  # leaves room in an int32 for the alleles that follow
 
-# 1234.0 from pandas, 1e+05 from R, 1,234 from a spreadsheet. Excel's 1.23E+08 has lost digits.
-_PLAIN = re.compile(r"\+?\d{1,12}(\.0{1,2}|\.0{4,})?|\d(\.\d+)?e\+?\d\d?", re.ASCII)
+_PLAIN = re.compile(r"\+?\d{1,12}(\.0{1,2}|\.0{4,})?", re.ASCII)
+_EXPONENT = re.compile(r"\d\.?(\d*)[eE]\+?(\d\d?)", re.ASCII)
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.' \xa0\u202f]\d{3}){1,3}", re.ASCII)
 
 
@@ -34,6 +34,8 @@ class Cells:
 
         Blank rows and comments are skipped. Stops after a row of fewer than `required` cells.
         """
+        if data and not data.endswith((b"\n", b"\r")):
+            data += b"\n"
         breaks = sum(np.count_nonzero(as_array(data) == byte) for byte in (NEWLINE, RETURN) if byte in data)
         most = min(breaks, len(data) // required) + 1
         starts, ends = np.empty((2, most, int(slots.max()) + 1), np.int32)
@@ -77,7 +79,10 @@ def parse_integer(text: str) -> int:
     """A whole number however it was exactly written, or NOT_AN_INTEGER."""
     if _GROUPED.fullmatch(text):
         text = re.sub(r"\D", "", text)
-    if not _PLAIN.fullmatch(text):
+    # R writes 1e+05 where that is shorter, and exact. 1.23E+08 and 1.23457e+08 have lost digits.
+    short = _EXPONENT.fullmatch(text)
+    is_exact = short and (len(short[1]) >= int(short[2]) or ("e" in text and len(text) <= int(short[2])))
+    if not (is_exact or _PLAIN.fullmatch(text)):
         return NOT_AN_INTEGER
     value = float(text)
     return int(value) if value.is_integer() and value <= MAX_POSITION else NOT_AN_INTEGER

@@ -39,5 +39,7 @@ def _has_variants(path: PathLike, rows: list[list[str]]) -> bool:
             layout = find_layout(source, VARIANTS)
     except InputError:
         return False
-    is_mfvf = all(cell.strip().isdecimal() for cell in rows[0][1:]) and len({row[0] for row in rows}) < len(rows)
+    is_mfvf = all(cell.strip().isdecimal() for cell in rows[0][1:] if cell) and len({row[0] for row in rows}) < len(
+        rows
+    )
     return "chrom" in layout.roles or is_mfvf

@@ -96,7 +96,7 @@ class Genome:
         with self.path.open("rb") as raw:
             for name, entry in self._index.items():
                 if entry.length and is_due(name):
-                    text = self._load(raw, entry, near(name) if near else None)
+                    text = self._load(raw, entry, near(name) if near and self._blocks is not None else None)
                     yield name, Sequence(text, entry.length, entry.width, entry.stride)
 
     def _load(self, raw: BinaryIO, entry: _Entry, near: Spans | None) -> np.ndarray:

@@ -19,7 +19,7 @@ from sigkit.storage import PathLike
 
 TableSource: TypeAlias = PathLike | pd.DataFrame
 
-_STRANDS = {"+": "+", "1": "+", "+1": "+", "-": "-", "-1": "-", "\u2212": "-"}
+_STRANDS = dict.fromkeys(("+", "1", "+1", "1.0"), "+") | dict.fromkeys(("-", "-1", "-1.0"), "-")
 _NO_STRAND = (".", "?", "*", "0")
 _COLUMNS = {
     "chrom": CHROMOSOME_NAMES + " chromosomescaffoldname",
@@ -195,8 +195,8 @@ def _read_spans(table: TableSource, schema: Schema) -> pd.DataFrame:
 def _without_extras(blocks: Iterator[bytes]) -> Generator[bytes, None, None]:
     """Make comments of BED's track lines and Picard's header, and stop at GFF3's sequences."""
     for block in blocks:
-        head, fasta, _ = block.partition(b"##FASTA")
-        yield _EXTRA_LINE.sub(b"\n##", b"\n" + head)[1:]
+        head, fasta, _ = (b"\n" + block).partition(b"\n##FASTA")
+        yield _EXTRA_LINE.sub(b"\n##", head)[1:]
         if fasta:
             return
 

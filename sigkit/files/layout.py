@@ -137,11 +137,11 @@ def _allow_row_names(layout: Layout) -> Layout:
 
 def _refuse_lost_rows(layout: Layout) -> Layout:
     """With no header, a faulty first row must not pass for a title."""
-    width = sum(map(bool, next(layout.preview(1), [])))
+    first = list(filter(None, next(layout.preview(1), [])))
     for number, match in enumerate(_LINE.finditer(layout.preamble), 1):
         cells = list(filter(None, split_line(match[1].decode(errors="replace"), layout.separator)))
-        is_row = len(cells) >= max(width - 1, 2) and any(cell.isdigit() for cell in cells)
-        if is_row and not match[1].startswith((b"#", b"track", b"browser")):
+        is_row = len(cells) >= max(len(first) - 1, 2) and any(c.isdigit() or len(c) == 1 or c in first for c in cells)
+        if is_row and not match[1].startswith(b"#"):
             raise layout.source.error(number, "this row is not of the same form as those below.")
     return layout
 

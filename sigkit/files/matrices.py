@@ -1,7 +1,6 @@
 """Read and write catalogues and signatures."""
 
 import contextlib
-import itertools
 import re
 import tempfile
 from pathlib import Path
@@ -18,6 +17,7 @@ from sigkit.storage import PathLike
 
 MAX_LABEL_COLUMNS = 4
 _TOTAL = re.compile(r"(grand )?(total|sum)s?", re.IGNORECASE)
+_MISSING = re.compile(r"|n/?a|null|none|[-.?]|#.*", re.IGNORECASE)
 _THOUSANDS = r"[1-9]\d{{0,2}}(?:[{}]\d{{3}})+"
 _SPACED = re.compile(r"(?<=\d)[ '\xa0\u202f](?=\d{3})")
 
@@ -116,26 +116,31 @@ def _recognised(written: list[str]) -> list[str | None] | None:
 
 
 def _from_rows(grid: Grid) -> pd.DataFrame | None:
-    """A matrix with known channels as rows, labelled by one leading column or by several."""
+    """A matrix with known channels as rows, labelled by one column or by several leading ones."""
     width = len(grid.header)
+    texts = [index for index, cell in enumerate(grid.rows[0] if grid.rows else []) if not is_number(cell)][:20]
+    spans = [range(start, stop) for start in texts[:2] for stop in range(start + 2, start + MAX_LABEL_COLUMNS + 1)]
     best: list[str | None] = []
-    last = 0
-    leading = [grid.column(index) for index in range(min(MAX_LABEL_COLUMNS + 1, width - 1))]
-    for start, stop in itertools.combinations(range(len(leading) + 1), 2):
-        if all(map(is_number, leading[start])) or all(map(is_number, leading[stop - 1])):
+    for span in [range(index, index + 1) for index in texts] + [span for span in spans if span.stop < width]:
+        columns = [grid.column(index) for index in span]
+        if all(map(is_number, columns[-1])):
             continue
-        written = [":".join(cells) for cells in zip(*leading[start:stop], strict=True)]
+        written = [":".join(cells) for cells in zip(*columns, strict=True)]
         labels = _recognised(written) or []
         if len(set(labels)) > len(set(best)):
-            best, last = labels, stop
-            names = [label or text for label, text in zip(labels, written, strict=True)]
+            best, used, names = labels, span, [label or text for label, text in zip(labels, written, strict=True)]
     if not best:
         return None
-    if all(map(is_number, grid.header[last:])) and set(standard_labels([grid.header[last - 1]])) != {None}:
+    if standard_labels([grid.header[used.start]]) != [None] and all(map(is_number, grid.header[used.stop :])):
         raise InputError(f"{grid.path} has no header. Add a first row that names the samples.")
-    while last < width and _is_text(grid.column(last)):
-        last += 1
-    return _labelled(grid, names, list(range(last, width)))
+    unused = {*used, *(index for index in texts if _is_text(grid.column(index)))}
+    if used.start and (not grid.header[0] or _is_row_numbers(grid.column(0))):
+        unused.add(0)
+    return _labelled(grid, names, [index for index in range(width) if index not in unused])
+
+
+def _is_row_numbers(cells: list[str]) -> bool:
+    return any(set(cells) == set(map(str, range(first, first + len(cells)))) for first in (0, 1))
 
 
 def _from_columns(grid: Grid) -> pd.DataFrame | None:
@@ -153,8 +158,8 @@ def _from_columns(grid: Grid) -> pd.DataFrame | None:
 
 
 def _is_text(cells: list[str]) -> bool:
-    words = (cell for cell in cells if cell not in ("", "NA"))
-    return not any(map(is_number, cells)) and next(words, None) is not None
+    """Whether a column holds words, and not numbers or the marks of missing ones."""
+    return not any(map(is_number, cells)) and not all(map(_MISSING.fullmatch, cells))
 
 
 def _labelled(grid: Grid, names: list[str], columns: list[int]) -> pd.DataFrame:

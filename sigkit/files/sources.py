@@ -52,44 +52,48 @@ def frame_source(frame: pd.DataFrame) -> Source:
     return Source("The DataFrame", "sample", _frame_blocks(frame), is_frame=True)
 
 
-def find_sources(source: PathLike | Iterable[PathLike]) -> list[Source]:
-    """The files meant by a path, folder or glob, or by a list of those; each once."""
+def find_sources(source: PathLike | Iterable[PathLike]) -> tuple[list[Source], list[str]]:
+    """The files meant by a path, folder or glob, or by a list of those, each once; and what folders held besides."""
     items = list(source) if isinstance(source, Iterable) and not isinstance(source, str | io.IOBase) else [source]
     if not all(isinstance(item, str | os.PathLike) for item in items):
         raise InputError("Give the variants as a path, a glob, a folder, a list of those, or one DataFrame.")
     found: dict[Path, bool] = {}
+    ignored: list[str] = []
     for item in items:
-        for path, optional in _expand(item):
+        for path, optional in _expand(item, ignored):
             found.setdefault(path.absolute(), optional)
     if not found:
         raise InputError(f"No variant files (VCF, BCF, MAF or a table) found in {source!r}.")
     stems = _stems(list(found))
-    return [file_source(path, stems[path], optional) for path, optional in found.items()]
+    return [file_source(path, stems[path], optional) for path, optional in found.items()], ignored
 
 
-def _expand(item: PathLike) -> list[tuple[Path, bool]]:
+def _expand(item: PathLike, ignored: list[str]) -> list[tuple[Path, bool]]:
     path = Path(item).expanduser()
     if path.is_dir():
-        files = _visible(path.iterdir(), path)
-        if not any(_VARIANT_SUFFIX.search(file.name) for file in files):
-            files = _visible(path.rglob("*"), path)
-        return [
-            (file, not is_variants)
-            for file in files
-            if (is_variants := _VARIANT_SUFFIX.search(file.name)) or _TABLE_SUFFIX.search(file.name)
-        ]
+        entries = _visible(path.iterdir(), path)
+        if not any(_VARIANT_SUFFIX.search(entry.name) and not entry.is_dir() for entry in entries):
+            entries = [entry for entry in _visible(path.rglob("*"), path) if not entry.is_dir()]
+        files = []
+        for entry in entries:
+            is_variants = _VARIANT_SUFFIX.search(entry.name)
+            if (is_variants or _TABLE_SUFFIX.search(entry.name)) and not entry.is_dir():
+                files.append((entry, not is_variants))
+            elif not entry.name.endswith(_INDEX_SUFFIXES):
+                ignored.append(entry.name)
+        return files
     if not path.exists() and "://" not in str(item) and re.search(r"[*?[]", str(item)):
         matches = sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207 (Path.glob takes no absolute pattern)
         if not matches:
             raise InputError(f"No file matches {item}.")
-        return [found for match in matches for found in _expand(match)]
+        return [found for match in matches for found in _expand(match, ignored)]
     return [] if path.name.endswith(_INDEX_SUFFIXES) else [(local_file(item), False)]
 
 
 def _visible(paths: Iterable[Path], folder: Path) -> list[Path]:
     depth = len(folder.parts)
     shown = (p for p in paths if not any(part.startswith((".", "~$")) for part in p.parts[depth:]))
-    return sorted((path for path in shown if not path.is_dir()), key=str)
+    return sorted(shown, key=str)
 
 
 def _stems(paths: list[Path]) -> dict[Path, str]:
@@ -160,7 +164,7 @@ def _frame_blocks(frame: pd.DataFrame) -> Generator[bytes, None, None]:
     names, is_named = [str(name) for name in frame.columns], not isinstance(frame.columns, pd.RangeIndex)
     for start in range(0, max(len(frame), 1), BLOCK_ROWS):
         columns = [
-            pa.array(column.astype("str") if column.dtype == object else column)
+            pa.array(column if column.dtype.kind in "iuf" else column.astype("str"))
             for _, column in frame.iloc[start : start + BLOCK_ROWS].items()
         ]
         text = io.BytesIO()

@@ -1,7 +1,6 @@
 """Decide which columns of a VCF are tumours, and what to call them."""
 
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
 
 from sigkit.errors import InputError, listed
@@ -23,12 +22,12 @@ _DECLARED = re.compile(rb"\n##(tumou?r_sample|normal_sample|SAMPLE|PEDIGREE)=([^
 class Choice:
     """The user's word on which columns are tumours or normals."""
 
-    tumour: Collection[str] = ()
-    normal: Collection[str] = ()
+    tumour: frozenset[str] = frozenset()
+    normal: frozenset[str] = frozenset()
 
     @property
     def everything(self) -> bool:
-        return list(self.tumour) == ["all"]
+        return self.tumour == {"all"}
 
 
 @dataclass
@@ -40,22 +39,22 @@ class Tumours:
 
 
 def find_tumours(layout: Layout, choice: Choice) -> Tumours:
-    """The genotype columns to count. None for a file of sites only."""
-    columns = _sample_columns(layout)
+    """The genotype columns to count; a file of sites has none, and one sample."""
+    columns = sample_columns(layout)
     refuse_repeats([layout.header[c] for c in columns], "sample column", layout.source.name)
     names = {layout.header[column]: column for column in columns}
     if not names:
         return Tumours((), [layout.source.stem], [])
     declared, aliases = _declarations(layout.preamble)
     tumours = _choose(list(names), declared, choice, layout.source.name)
-    normals = [name for name in names if name not in set(tumours)] if tumours != list(names) else []
+    normals = sorted(names.keys() - set(tumours))
     kept = tuple(names[name] for name in tumours)
     shown = [_name(name, aliases, layout.source.stem, len(tumours)) for name in tumours]
     somatic = len(tumours) == 1 and (len(names) == 2 or bool(_TUMOUR_WORD.search(tumours[0])))
     return Tumours(kept, shown, normals, somatic and _never_called(layout, columns))
 
 
-def _sample_columns(layout: Layout) -> list[int]:
+def sample_columns(layout: Layout) -> list[int]:
     """The columns after FORMAT, up to any annotations that were appended."""
     if "format" not in layout.roles:
         return []

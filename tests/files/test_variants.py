@@ -48,12 +48,13 @@ FORMS = {
     "title, blanks, no last break": "Calls, May 2024\n\n" + TABLE.replace("P2", "\t\t\t\t\n# next\nP2").rstrip(),
     "padded": TABLE.replace("\t", " \t "),
     "lower case": FRAME.assign(ref=FRAME.ref.str.lower()).rename(columns=str.upper).to_csv(index=False),
-    "number spellings": TABLE.replace("100000", "1e+05").replace("2345", "2,345").replace("77", "77.0"),
+    "number spellings": TABLE.replace("100000", "1e+05").replace("2345", "2,345").replace("77", "7.7E+01"),
     "joined": TABLE.replace("P2", TABLE.splitlines()[0] + "\nP2"),
     "MPF": FRAME.to_csv(sep="\t", index=False, header=False),
     "MAF": "#version 2.4\n" + MAF.iloc[:, ::-1].assign(Note='5" end').to_csv(sep="\t", index=False, quoting=3),
     "MAF, alleles swapped": MAF.assign(Tumor_Seq_Allele1=FRAME.alt, Tumor_Seq_Allele2=FRAME.ref).to_csv(index=False),
     "trimmed rows": TABLE.replace("alt\n", "alt\tnote\tfilter\n"),
+    "VCFs stacked": FRAME.iloc[:, 1:].assign(INFO=".", FORMAT="GT", TUMOR="0/1", sample=FRAME["sample"]).to_csv(),
     "gzip": gzip.compress(TABLE.encode()),
 }
 
@@ -165,6 +166,12 @@ def test_filters_symbols_and_repeats(write):
     assert account(MAF.assign(Mutation_Status=["Somatic", "Germline", ""]))["P1"]["not_somatic"] == 1
 
 
+def test_a_table_with_no_sample_column_says_so(write):
+    with pytest.warns(UserWarning, match="taken as one sample: 'calls'"):
+        assert list(account(write(TABLE.replace("sample", "who"), "calls.tsv"))) == ["calls"]
+
+
+@pytest.mark.filterwarnings("ignore:Skipped. .*sheet.tsv")
 def test_folders_globs_and_names(write, tmp_path):
     for name in ("a/results/somatic.vcf", "b/results/somatic.vcf", "P1.primary.vcf", "P1.relapse.vcf"):
         write(vcf("TUMOR", "5 C T PASS GT 0/1"), f"nested/{name}" if "/" in name else f"flat/{name}")
@@ -173,6 +180,7 @@ def test_folders_globs_and_names(write, tmp_path):
     assert list(account(tmp_path / "nested")) == ["a/somatic", "b/somatic"]
     for source in (tmp_path / "flat", f"{tmp_path}/flat/P1*", [tmp_path / "flat", tmp_path / "flat/P1.primary.vcf"]):
         assert account(source) == {name: {"records": 1, "counted": 1} for name in ("P1.primary", "P1.relapse")}
+    assert "variant files: 'notes.md'." in read_mutations(tmp_path / "flat").notes[1]
     named = [write(vcf("P", f"{n}0 C T PASS GT 0/1"), f"{n}.vcf") for n in (1, 2)]
     assert list(account(named)) == ["P"]
     assert "joined: 'P'" in read_mutations(named).notes[0]
@@ -204,6 +212,8 @@ GOOD = vcf("S", "5 C T PASS GT:DP 0/1:20", "19 G A PASS GT:DP 0/1:30")
         (TABLE.replace("P2", "é").encode("latin-1"), "line 4: .*UTF-8"),
         (TABLE.replace("alt", "other"), "no header has a column for alt"),
         (FORMS["MPF"].replace("100000", "10o000"), "line 1"),
+        (FORMS["MPF"].replace("\t1\t100000", "\tchr1\t"), "line 1"),
+        (TABLE.replace("100000", "1.23457e+08"), "line 2: pos"),
         ("S\t1\t2\t3\t1\nS\t7\t2\t3\t1\n", "line 2: feature 1 is '7'"),
         (TABLE.encode("utf-16"), "UTF-8"),
         ("", "empty"),
