@@ -1,11 +1,15 @@
 """Running notebooks through papermill, on a private kernel of this interpreter."""
 
 import logging
+import math
+import os
 import re
+import signal
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +21,24 @@ from nbformat import NotebookNode
 from sigkit.errors import StageError
 from sigkit.launch import parameters, resources
 
+_SECONDS_BETWEEN_LOG_LINES = 10
+
 
 class _Terminal:
     """Passes a notebook's progress and warnings on. papermill flushes it after each write."""
 
+    last_logged = -math.inf
+
     def write(self, text: str) -> None:
-        if sys.stderr.isatty() or "\r" not in text:
+        if sys.stderr.isatty():
             sys.stderr.write(text)
-        elif bars := [bar for bar in text.split("\r") if bar.strip()]:  # a log file gets whole lines
-            sys.stderr.write(bars[-1].rstrip() + "\n")
+            return
+        for line in filter(str.strip, text.splitlines()):  # a log file gets a progress line now and then
+            if not line.rstrip().endswith(("it/s]", "s/it]")):
+                print(line, file=sys.stderr)
+            elif time.monotonic() > self.last_logged + _SECONDS_BETWEEN_LOG_LINES:
+                self.last_logged = time.monotonic()
+                print(line, file=sys.stderr)
 
     def flush(self) -> None:
         sys.stderr.flush()
@@ -53,21 +66,40 @@ def kernel() -> Iterator[AsyncKernelManager]:
             run_sync(manager.shutdown_kernel)(now=True)
 
 
+@contextmanager
+def _stopping_with_kernel(manager: AsyncKernelManager) -> Iterator[None]:
+    """Turn Ctrl-C into the kernel's death, which papermill winds up cleanly, and then into a KeyboardInterrupt."""
+    received = []
+
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        with suppress(ProcessLookupError):
+            os.killpg(manager.provisioner.pgid, signal.SIGKILL)  # type: ignore[union-attr]
+
+    earlier = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+        if received:
+            raise KeyboardInterrupt
+
+
 def execute(stage: str, values: dict[str, Any], manager: AsyncKernelManager) -> NotebookNode:
     """Run a stage's notebook and return it with its outputs, or raise a `StageError` that says what went wrong."""
     import papermill  # slow to import, so it loads while the kernel starts
-    from nbclient.exceptions import DeadKernelError
 
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     notebook = papermill.iorw.load_notebook_node(str(resources.folder("notebooks") / f"{stage}.ipynb"))
     try:
-        return papermill.execute_notebook(
-            notebook, None, values, progress_bar=False, stderr_file=_Terminal(), km=manager
-        )
+        with _stopping_with_kernel(manager):
+            options = {"progress_bar": False, "stderr_file": _Terminal(), "km": manager}
+            return papermill.execute_notebook(notebook, None, values, **options)
     except papermill.PapermillExecutionError as error:
         cause = _in_command_words(error.evalue) if error.ename == "InputError" else f"{error.ename}: {error.evalue}"
         raise StageError(f"The {stage} stage stopped. {cause}") from None
-    except DeadKernelError:
+    except RuntimeError:  # DeadKernelError, or a kernel that died while starting
         raise StageError(f"The {stage} stage stopped: its process was killed, perhaps for lack of memory.") from None
 
 

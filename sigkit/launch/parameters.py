@@ -12,7 +12,18 @@ from sigkit.launch import resources
 STAGES = ("catalogue", "simulate", "extract", "refit", "evaluate")
 RUN_STAGES = ("catalogue", "extract", "refit")
 SOURCES = ("inputs", "catalogue")  # parameters that the command line takes by position
-FILES = (*SOURCES, "genome", "genes", "regions", "sheet", "signatures", "fixed", "opportunities", "prior")
+FILES: tuple[str, ...] = (
+    *SOURCES,
+    "genome",
+    "genes",
+    "regions",
+    "sheet",
+    "signatures",
+    "fixed",
+    "opportunities",
+    "prior",
+)
+FILES += ("learn_from", "cohorts", "matrix")
 
 _SCALARS = {"str": str, "int": int, "float": float, "bool": bool, "dict": dict}
 _SET_BY_LAUNCHER = ("out", "store")
@@ -45,7 +56,11 @@ class Parameter:
             raise InputError(f"{self.name} takes {wanted}, not {' '.join(texts)!r}.") from None
 
     def _item(self, text: str) -> Any:
-        return _TRUTH[text.strip().lower()] if self.kind is bool else self.kind(text)
+        if self.kind is bool:
+            return _TRUTH[text.strip().lower()]
+        if self.kind is int and "e" in text.lower() and float(text).is_integer():
+            return int(float(text))
+        return self.kind(text)
 
 
 def _json_or_text(text: str) -> Any:

@@ -82,7 +82,7 @@ def _input_files(values: dict[str, Any]) -> list[Path]:
     named = [value for name, value in values.items() if name in parameters.FILES and value]
     found: list[Path] = []
     for text in (item for value in named for item in (value if isinstance(value, list) else [value])):
-        path = Path(text).expanduser()
+        path = Path(text if Path(text).exists() else text.split("=", 1)[-1]).expanduser()  # a cohort may be NAME=FILE
         if path.is_dir():
             found += sorted(path.iterdir())
         else:

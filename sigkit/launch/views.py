@@ -48,11 +48,13 @@ def _readable(column: pd.Series) -> pd.Series:
         return column.map({True: "yes", False: ""})
     if column.dtype.kind not in "iuf":
         return column.astype(object).fillna("")
-    whole = column.dtype.kind != "f" or column.name in _COUNTS
-    form = "{:.1%}" if column.name in _PERCENTAGES else "{:,.0f}" if whole else "{:.3g}"
-    return column.map(
-        lambda value: "" if pd.isna(value) else (f"{value:,.0f}" if abs(value) >= 1000 else form.format(value))
-    )
+    if column.name in _PERCENTAGES:
+        form = "{:.1%}"
+    elif column.name in _COUNTS or (column.dropna() % 1 == 0).all() or column.abs().max() >= 1000:
+        form = "{:,.0f}"
+    else:
+        form = "{:.2g}" if str(column.name).endswith("_value") else "{:.3f}"
+    return column.map(form.format, na_action="ignore").astype(object).fillna("")
 
 
 def ledger_account(mutations: Mutations) -> list[Any]:

@@ -1,0 +1,122 @@
+import hashlib
+import json
+import subprocess
+import sys
+
+import nbformat
+import pandas as pd
+import pytest
+
+import sigkit
+from sigkit.launch import parameters, resources
+from sigkit.launch.lab import copy_notebooks
+
+QUICK = ["--extract-method", "nmf", "--rank", "2", "--refit-method", "cone"]
+
+
+@pytest.fixture(scope="module")
+def run(command, tmp_path_factory):
+    out = tmp_path_factory.mktemp("run") / 'my {results} é "1"'
+    done = command("run", sigkit.example_variants(), "--out", out, *QUICK, "--seed", "3", "--per-mutation")
+    assert done.returncode == 0, done.stderr
+    assert done.stdout == f"{out / 'report.html'}\n"
+    return out
+
+
+def test_a_run_gives_what_the_api_gives(run):
+    catalogue = sigkit.read_mutations(sigkit.example_variants()).catalogue()
+    pd.testing.assert_frame_equal(sigkit.read_matrix(run / "catalogue/SBS96.tsv"), catalogue)
+    expected = {"extract": sigkit.extract(catalogue, "nmf", 2, 3), "refit": sigkit.refit(catalogue, method="cone")}
+    for stage, fit in expected.items():
+        written = pd.read_csv(run / stage / "exposures.tsv", sep="\t", index_col=0)
+        pd.testing.assert_frame_equal(written, fit.exposures, check_names=False, check_dtype=False)
+    assert pd.read_csv(run / "catalogue/ledger.tsv", sep="\t")["counted"].sum() == 721
+    assert len(sigkit.load(run / "refit").diagnostics["mutations"]) == 721
+
+
+def test_each_stage_records_how_it_was_made(run):
+    manifests = {stage: json.loads((run / stage / "manifest.json").read_text()) for stage in parameters.RUN_STAGES}
+    digest = hashlib.sha256(sigkit.example_variants().read_bytes()).hexdigest()
+    assert list(manifests["catalogue"]["inputs"].values()) == [digest]
+    assert (manifests["extract"]["seed"], manifests["extract"]["stage_parameters"]["rank"]) == (3, 2)
+    assert str(run / "catalogue/SBS96.tsv") in manifests["refit"]["inputs"]
+    for stage, manifest in manifests.items():
+        assert manifest["format_version"] == 1
+        assert "numpy" in manifest["versions"]
+        notebook = nbformat.read(run / stage / f"{stage}.ipynb", 4)
+        nbformat.validate(notebook)
+        assert ".sigkit-partial" not in json.dumps([notebook, manifest])
+
+
+def test_the_report_has_results_and_no_code(run):
+    page = (run / "report.html").read_text()
+    assert "721 mutations in 5 samples" in page
+    assert "COSMIC v3.6 SBS96 for the GRCh37 genome" in page
+    assert "read_cohort" not in page
+
+
+def test_a_second_run_into_the_folder_is_refused(run, command):
+    before = (run / "report.html").read_bytes()
+    done = command("run", "--example", "--out", run)
+    assert done.returncode == 1
+    assert "already holds results" in done.stderr
+    assert (run / "report.html").read_bytes() == before
+
+
+def test_one_stage_feeds_the_next(command, tmp_path):
+    assert command("simulate", "--profile", "melanoma", "--samples", "12", "--out", tmp_path / "a").returncode == 0
+    options = ["--cosmic", "2", "--method", "deconstructsigs", "--options", "cutoff=0.3"]
+    assert command("refit", tmp_path / "a", *options, "--out", tmp_path / "b").returncode == 0
+    fit = sigkit.load(tmp_path / "b")
+    assert fit.summary.index[0] == "Signature_7"
+    assert (fit.exposures.shape, fit.parameters["cutoff"]) == ((30, 12), 0.3)
+
+
+def test_plain_papermill_runs_a_notebook(tmp_path):
+    notebook = resources.folder("notebooks") / "refit.ipynb"
+    words = [
+        notebook,
+        tmp_path / "done.ipynb",
+        "-p",
+        "method",
+        "cone",
+        "-p",
+        "cosmic",
+        "3.3",
+        "-p",
+        "out",
+        tmp_path / "o",
+    ]
+    with resources.kernel_environment() as environment:
+        done = subprocess.run(
+            [sys.executable, "-m", "papermill", *words], env=environment, capture_output=True, text=True
+        )
+    assert done.returncode == 0, done.stderr
+    assert "unknown parameter" not in done.stderr
+    assert sigkit.load(tmp_path / "o").signatures.columns.equals(sigkit.cosmic(3.3).columns)
+
+
+def test_a_failing_cohort_does_not_stop_a_batch(command, tmp_path):
+    sigkit.write_matrix(sigkit.example().iloc[:, :4], tmp_path / "four.tsv")
+    rows = ["Cohort,Inputs,Refit method", "<b>gone,missing.vcf,", "../up,four.tsv,cone", "typo,four.tsv,conee"]
+    (tmp_path / "cohorts.csv").write_text("\n".join(rows))
+    done = command("run", "--cohorts", tmp_path / "cohorts.csv", "--no-extract", "--out", tmp_path / "out")
+    assert done.returncode == 1
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["index.html", "manifest.json", "up"]
+    assert sigkit.load(tmp_path / "out/up/refit").method == "cone"
+    index = (tmp_path / "out/index.html").read_text()
+    assert all(text in index for text in ['href="up/report.html"', "&lt;b&gt;gone", "missing.vcf", "conee"])
+
+
+def test_lab_keeps_edited_copies(tmp_path):
+    assert {path.stem for path in copy_notebooks(tmp_path)} == {*parameters.STAGES, "tour"}
+    (tmp_path / "refit.ipynb").write_text("edited")
+    assert copy_notebooks(tmp_path) == []
+    assert (tmp_path / "refit.ipynb").read_text() == "edited"
+
+
+def test_committed_notebooks_store_only_checked_text():
+    for path in [*resources.folder("notebooks").glob("*.ipynb"), *resources.folder("dashboards").glob("*.ipynb")]:
+        for cell in nbformat.read(path, 4).cells:
+            checked = "nbval-check-output" in cell.metadata.get("tags", ())
+            assert {output.output_type for output in cell.get("outputs", ())} == ({"stream"} if checked else set())
