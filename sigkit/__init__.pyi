@@ -9,6 +9,7 @@ from .catalogue.reading import read_mutations as read_mutations
 from .errors import InputError as InputError
 from .evaluation.comparison import Comparison as Comparison
 from .evaluation.comparison import compare as compare
+from .evaluation.decomposition import decompose as decompose
 from .evaluation.groups import classify as classify
 from .evaluation.groups import differential_exposure as differential_exposure
 from .evaluation.groups import pairwise_exposure as pairwise_exposure

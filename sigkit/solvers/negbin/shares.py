@@ -15,6 +15,7 @@ PSEUDOCOUNT = 0.1  # added to both a count and its mean, so that one stray mutat
 DAMPING = 0.8  # how far a pass moves each marginal towards its exact moments
 ENTER, LEAVE = 0.03, 0.015  # probabilities of presence at which a signature gains and loses its site
 TIGHTEST = 1e4  # a site's precision, over the likelihood's
+LOOSEST = 0.5  # and its least, over the slab's: looser sites let the shares of similar signatures swing
 FARTHEST = 2.0  # the likelihood is expanded where a sample's shares sum to within this factor of 1
 
 # What is kept for each sample and signature: the mean under the sites and under the exact prior, the
@@ -123,7 +124,7 @@ def _update_sites(
         penalty += support - (shift - 0.5 * precision * share) * share
         freedom += precision * variance
         wanted = 1.0 / (variance + DAMPING * (spread - variance)) - precision
-        site, move = min(max(wanted, 1.0), TIGHTEST * (precision + 1.0)), DAMPING * (share - centre)
+        site, move = min(max(wanted, LOOSEST * prior[1, n] ** 2, 1.0), TIGHTEST * (precision + 1.0)), DAMPING * (share - centre)
         state[n, SHARE], state[n, PRESENCE], state[n, SUPPORT] = share, presence, support
         state[n, SITE_PRECISION], state[n, SITE_SHIFT] = site, (centre + move) * (precision + site) - shift
         for j in range(size):
@@ -205,7 +206,13 @@ def propagate(
             joint[i, i] += state[n, SITE_PRECISION]
             joint[size, i] = _dot(work, 1, signatures, n) + state[n, SITE_SHIFT]
         penalty += 0.5 * _sweep(joint, size, column)
-        own_penalty, own_freedom = _update_sites(joint, active, prior, state, column)
+        for _ in range(6):  # once, unless a later site has pushed an earlier share below zero
+            own_penalty, own_freedom = _update_sites(joint, active, prior, state, column)
+            lowest = 0.0
+            for i in range(size):
+                lowest = min(lowest, joint[size, i])
+            if lowest > -0.01:
+                break
         penalty, freedom = penalty + own_penalty, freedom + own_freedom
         if screen or not size:
             _screen(joint, active, signatures, work, prior, state, column)
