@@ -7,10 +7,13 @@ import numpy as np
 from scipy.special import digamma
 
 from sigkit.refitting.cohort.prior import Prior
+from sigkit.solvers.jit import kernel
 from sigkit.solvers.nnls import nnls_rows
-from sigkit.solvers.spike_slab import BACKGROUND, sample_shares
+from sigkit.solvers.spike_slab import sample_shares
 
 _DISPERSION_SPREAD = 0.5  # Coefficient of variation of the dispersion between samples.
+_MISFIT_VARIANCE = 0.1  # Squared relative error allowed in an average channel, at full misfit.
+_BACKGROUND = 1e-4  # This share, up to one mutation, is spread over all channels so that no count is impossible.
 _LEAST_DISPERSION = 1e-6
 _MOST_DISPERSION = 5.0
 _MISFIT_EXPONENT = 0.75  # Misfit is relatively larger in a spectrum's troughs than at its peaks.
@@ -20,7 +23,7 @@ class Run(NamedTuple):
     """What `sample_shares` leaves behind."""
 
     draws: np.ndarray  # samples x passes x signatures
-    systems: np.ndarray  # samples x (signatures + 1) x (signatures + 1), swept on the last draw's signatures
+    tables: np.ndarray  # each sample's Gaussian approximation, kept when the signatures in use were fixed
 
 
 def fingerprints(counts: np.ndarray, seed: int) -> np.ndarray:
@@ -38,14 +41,17 @@ class Chains:
         Mutation counts and relative opportunities.
     signatures : (signatures, channels)
     seeds : (samples,)
-    dispersion : float
-        The starting value.
+    prior : Prior
+        Gives the starting dispersion and the misfit.
 
     Attributes
     ----------
     state, shares : (samples, signatures)
         The latest draw, and the mean of the latest run, as fractions of each sample's total.
     dispersion : (samples, 1)
+    mean, noise_shape : (samples, channels)
+        The counts expected at `shares`, and the sum of the signatures' squared parts of each. Noise belongs to
+        each signature, so it partly cancels in a channel that several feed.
     """
 
     def __init__(
@@ -54,59 +60,61 @@ class Chains:
         weights: np.ndarray,
         signatures: np.ndarray,
         seeds: np.ndarray,
-        dispersion: float,
+        prior: Prior,
     ) -> None:
         self.counts, self.weights, self.seeds = counts, weights, seeds
         self.totals = counts.sum(axis=1, keepdims=True)
-        self.background = BACKGROUND * self.totals / counts.shape[1]
-        self.dispersion = np.full_like(self.totals, dispersion)
-        self.use(signatures)
-        self.state = self._starting_shares()
+        self.background = np.minimum(_BACKGROUND * self.totals, 1) / counts.shape[1]
+        self.dispersion = np.full_like(self.totals, prior.dispersion)
+        self.misfit = prior.misfit
+        self.signatures, self.scale = signatures, self._scale(signatures)
+        self.state = np.array([self._starting_shares(sample) for sample in range(len(counts))])
         self.shares = self.state.copy()
+        self._refresh()
 
-    def _starting_shares(self) -> np.ndarray:
-        """Least squares, less its smallest shares."""
-        rates = np.divide(self.counts, self.weights, out=np.zeros_like(self.counts), where=self.weights > 0)
-        shares = nnls_rows(self.signatures @ self.signatures.T, _mix(rates, self.signatures.T)) / self.scale
-        return np.where(shares > 1e-3, np.minimum(shares, 1), 0)
+    def _starting_shares(self, sample: int) -> np.ndarray:
+        """Weighted least squares, less its negligible shares."""
+        counts = self.counts[sample]
+        error = np.sqrt(1 + counts + 0.02 * counts**2)
+        design = self.scale[sample, :, None] * self.signatures * (self.weights[sample] / error)
+        shares = nnls_rows(design @ design.T, (design @ (counts / error))[None])[0]
+        return np.where(shares > 3e-4, np.minimum(shares, 1), 0)
 
-    def use(self, signatures: np.ndarray) -> None:
+    def use(self, signatures: np.ndarray, misfit: float) -> None:
         """Explain the counts with these signatures from now on."""
-        self.signatures = signatures
-        self.scale = self.totals / np.maximum(_mix(self.weights, signatures.T), 1e-30)
+        self.signatures, self.scale, self.misfit = signatures, self._scale(signatures), misfit
+        self._refresh()
 
-    def profiles(self) -> np.ndarray:
-        """Expected counts from each signature at a share of one: (samples, signatures, channels)."""
-        profiles = self.scale[:, :, None] * self.signatures
-        profiles *= self.weights[:, None, :]
-        return profiles
+    def _scale(self, signatures: np.ndarray) -> np.ndarray:
+        """What makes a signature, weighted by a sample's opportunities, sum to that sample's total."""
+        return self.totals / np.maximum(_mix(self.weights, signatures.T.copy()), 1e-30)
 
     def expected(self, shares: np.ndarray) -> np.ndarray:
         """Expected counts at these shares: (samples, channels)."""
         return _mix(shares * self.scale, self.signatures) * self.weights + self.background
 
-    def concentration(self) -> np.ndarray:
-        """Sum of the signatures' squared shares of each channel.
-
-        Noise belongs to each signature, so it partly cancels in a channel that several feed.
-        """
+    def _refresh(self) -> None:
+        self.mean = self.expected(self.shares)
         squares = _mix((self.shares * self.scale) ** 2, self.signatures**2) * self.weights**2
-        return (squares + self.background**2) / self.expected(self.shares) ** 2
+        self.noise_shape = (squares + self.background**2) / self.mean**2
+        self.allowance = np.zeros(1)
+        if self.misfit:
+            depth = (self.mean.mean(axis=1, keepdims=True) / self.mean) ** _MISFIT_EXPONENT
+            self.noise_shape *= depth**self.misfit
+            self.allowance = _MISFIT_VARIANCE * self.misfit * depth
 
-    def excess_variance(self, allowance: float) -> np.ndarray:
-        """Variance beyond Poisson over the squared mean, with an allowance for misfit."""
-        expected = self.expected(self.shares)
-        depth = (expected.mean(axis=1, keepdims=True) / expected) ** _MISFIT_EXPONENT
-        return self.dispersion * self.concentration() + allowance * depth
+    def excess_variance(self) -> np.ndarray:
+        """Variance beyond Poisson, over the squared mean: (samples, channels)."""
+        return self.dispersion * self.noise_shape + self.allowance
 
     def measure_dispersion(self) -> tuple[np.ndarray, np.ndarray]:
         """One step of Fisher scoring from the latest draw: an estimate and its variance a sample."""
-        mean, concentration = self.expected(self.state), self.concentration()
-        size = 1 / (self.dispersion * concentration)
+        mean, shape = self.expected(self.state), self.noise_shape
+        size = 1 / (self.dispersion * shape)
         slope = digamma(self.counts + size) - digamma(size) - np.log1p(mean / size)
         slope += (mean - self.counts) / (mean + size)
-        score = -(size**2 * concentration * slope).sum(axis=1, keepdims=True)
-        variance = 2 / ((concentration * mean / (1 + mean / size)) ** 2).sum(axis=1, keepdims=True)
+        score = -(size**2 * shape * slope).sum(axis=1, keepdims=True)
+        variance = 2 / ((shape * mean / (1 + mean / size)) ** 2).sum(axis=1, keepdims=True)
         error = np.sqrt(variance)
         estimate = self.dispersion + score * variance
         return np.clip(estimate, -3 * error, 4 * (self.dispersion + error)), variance
@@ -118,46 +126,34 @@ class Chains:
         shrunk = np.maximum(shrunk, estimate - 3 * np.sqrt(variance))
         self.dispersion = np.clip(shrunk, max(typical / 4, _LEAST_DISPERSION), _MOST_DISPERSION)
 
-    def advance(self, prior: Prior, allowance: float, passes: int, *, may_switch: bool = True) -> Run:
+    def advance(self, prior: Prior, passes: int, *, may_switch: bool = True) -> Run:
         """Run the chains on, for a number of passes over the signatures."""
-        excess, profiles = self.excess_variance(allowance), self.profiles()
-        mean, precision = prior.gaussian
-        draws = np.empty((len(self.counts), passes, len(mean)))
-        systems = self._gaussian_systems(profiles, excess, mean, precision)
+        excess = self.excess_variance()
+        # A floor keeps a channel that is expected to be empty from taking all the weight in proposals.
+        floored = self.mean + 0.1 * np.minimum(self.totals, 300) / self.counts.shape[1]
+        samples, signatures = self.state.shape
+        draws = np.empty((samples, passes, signatures))
+        tables = np.empty((1 if may_switch else samples, signatures + 2, signatures))
         self.seeds = (self.seeds * 69069 + 1) % 2**32
         sample_shares(
             self.counts,
             1 / excess,
+            1 / (floored * (1 + excess * floored)),
+            self.signatures,
+            self.scale,
+            self.weights,
             self.background.ravel(),
-            profiles,
             prior.log_density,
-            prior.log_odds + 0.5 * (np.log(precision) - precision * mean**2),
+            prior.guide,
             self.seeds,
             may_switch,
-            systems,
             self.state,
             draws,
+            tables,
         )
         self.shares = draws.mean(axis=1)
-        return Run(draws, systems)
-
-    def _gaussian_systems(
-        self, profiles: np.ndarray, excess: np.ndarray, mean: np.ndarray, precision: np.ndarray
-    ) -> np.ndarray:
-        """Weighted least squares for the shares under a Gaussian prior, as bordered matrices."""
-        samples, signatures, channels = profiles.shape
-        # A floor keeps a channel that is expected to be empty from taking all the weight.
-        expected = self.expected(self.shares) + 0.1 * np.minimum(self.totals, 300) / channels
-        root_weight = 1 / np.sqrt(expected * (1 + excess * expected))
-        design = np.empty((samples, signatures + 1, channels))
-        np.multiply(profiles, root_weight[:, None, :], out=design[:, :-1])
-        design[:, -1] = (self.counts - self.background) * root_weight
-        systems = design @ design.transpose(0, 2, 1)
-        diagonal = np.arange(signatures)
-        systems[:, diagonal, diagonal] += precision
-        systems[:, -1, :-1] += precision * mean
-        systems[:, :-1, -1] += precision * mean
-        return systems
+        self._refresh()
+        return Run(draws, tables)
 
 
 def typical_dispersion(estimates: np.ndarray, variances: np.ndarray, previous: float) -> float:
@@ -166,6 +162,14 @@ def typical_dispersion(estimates: np.ndarray, variances: np.ndarray, previous: f
     return float(np.clip(np.average(estimates, weights=weights), 1e-5, _MOST_DISPERSION))
 
 
+@kernel
 def _mix(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """`rows @ matrix`, a row at a time, so that rounding cannot depend on the other rows."""
-    return (rows[:, None, :] @ matrix)[:, 0]
+    """`rows @ matrix` for sparse rows. Unlike in BLAS, a row's rounding does not depend on the other rows."""
+    product = np.zeros((len(rows), matrix.shape[1]))
+    for g in range(len(rows)):
+        for n in range(len(matrix)):
+            factor = rows[g, n]
+            if factor != 0:
+                for k in range(matrix.shape[1]):
+                    product[g, k] += factor * matrix[n, k]
+    return product

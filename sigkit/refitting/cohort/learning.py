@@ -17,14 +17,14 @@ from sigkit.progress import ignore, listen, track
 from sigkit.refitting.cohort.chains import Chains, typical_dispersion
 from sigkit.refitting.cohort.prior import Prior, pool_draws
 
-_PILOT_ROUNDS = 7
-_ROUNDS = 21
-_HELD_ROUNDS = 15
-_PASSES = 4
-_ALLOWANCE = 0.07  # Extra squared relative error of a channel while learning, at full misfit.
-_BENDING = 0.06  # Prior variance of a signature's relative change in a channel, at full misfit.
+_PILOT_ROUNDS = 9
+_ROUNDS = 19
+_HELD_ROUNDS = 13
+_PRESSED_ROUNDS = 8
+_PASSES = 5
+_BENDING = 0.05  # Prior variance of a signature's relative change in a channel, at full misfit.
 _TYPICAL_CORRELATION = 0.08  # Between the residuals of two real tumours of one type.
-_DEGREES_OF_FREEDOM = 40  # Of the agreement statistic, when the reference is right.
+_DEGREES_OF_FREEDOM = 60  # Of the agreement statistic, when the reference is right.
 _SLIGHT_DISPERSION = 0.004  # Misfit well below this cannot mislead the fit.
 
 
@@ -40,13 +40,18 @@ def learn_prior(batches: Sequence[Chains], base: np.ndarray, workers: int) -> Pr
 
     prior = replace(prior, misfit=_misfit(batches, prior.dispersion))
     for done in track(range(_ROUNDS), "Learning from the cohort"):
-        hold = prior.misfit * max(1 - done / _HELD_ROUNDS, 0)
-        prior = replace(prior, prevalence=prior.prevalence + hold * (base - prior.prevalence))
-        prior = _update_noise(batches, prior)
         if prior.misfit > 0:
             _bend_signatures(batches, reference, prior.misfit)
+            prior = _held_back(prior, base, done)
+        prior = _update_noise(batches, prior)
         prior = _update_shares(batches, prior, base, workers, 1.0 if done < _HELD_ROUNDS else 0.4)
     return prior
+
+
+def _held_back(prior: Prior, base: np.ndarray, done: int) -> Prior:
+    """Pull the prevalences to their base, and at first below it, to evict signatures that only patch the misfit."""
+    hold, press = (prior.misfit * max(1 - done / rounds, 0) for rounds in (_HELD_ROUNDS, _PRESSED_ROUNDS))
+    return replace(prior, prevalence=(prior.prevalence + hold * (base - prior.prevalence)) * base**press)
 
 
 def _update_noise(batches: Sequence[Chains], prior: Prior) -> Prior:
@@ -60,9 +65,8 @@ def _update_noise(batches: Sequence[Chains], prior: Prior) -> Prior:
 
 def _update_shares(batches: Sequence[Chains], prior: Prior, base: np.ndarray, workers: int, step: float) -> Prior:
     """One round of EM. A step below one averages over rounds, to quieten the sampler's noise."""
-    allowance = _ALLOWANCE * prior.misfit
     with listen(ignore):
-        draws = run_tasks(lambda chains: chains.advance(prior, allowance, _PASSES).draws, batches, workers=workers)
+        draws = run_tasks(lambda chains: chains.advance(prior, _PASSES).draws, batches, workers=workers)
     prevalence, histograms = pool_draws(np.concatenate(draws), base, prior.misfit)
     return replace(
         prior,
@@ -80,28 +84,26 @@ def _misfit(batches: Sequence[Chains], dispersion: float) -> float:
     """
     parts = []
     for chains in batches:
-        expected = chains.expected(chains.shares)
-        variance = expected * (1 + chains.excess_variance(0) * expected)
-        parts.append((chains.counts - expected) / np.sqrt(variance))
+        mean = chains.mean * chains.totals / chains.mean.sum(axis=1, keepdims=True)
+        parts.append((chains.counts - mean) / np.sqrt(mean * (1 + chains.excess_variance() * mean)))
     residuals = np.concatenate(parts)
     agreement = (residuals.sum(axis=0) ** 2).sum() / max((residuals**2).sum(), 1e-300)
     if_shared = 1 + (len(residuals) - 1) * _TYPICAL_CORRELATION
     evidence = _DEGREES_OF_FREEDOM / 2 * (agreement * (1 - 1 / if_shared) - np.log(if_shared))
-    return round(float(expit(evidence + 2) * dispersion / (dispersion + _SLIGHT_DISPERSION)), 3)
+    return round(float(expit(evidence + 1) * dispersion / (dispersion + _SLIGHT_DISPERSION)), 3)
 
 
 def _bend_signatures(batches: Sequence[Chains], reference: np.ndarray, misfit: float) -> None:
     """A multiplicative update of the signatures, under a gamma prior centred on the reference."""
     observed, exposed = np.zeros_like(reference), np.zeros_like(reference)
     for chains in batches:
-        expected = chains.expected(chains.shares)
-        weight = chains.weights / (1 + chains.excess_variance(_ALLOWANCE * misfit) * expected)
+        weight = chains.weights / (1 + chains.excess_variance() * chains.mean)
         exposures = (chains.shares * chains.scale).T
-        observed += exposures @ (weight * chains.counts / expected)
+        observed += exposures @ (weight * chains.counts / chains.mean)
         exposed += exposures @ weight
     stiffness = 1 / (_BENDING * misfit)
     bent = reference * (stiffness + batches[0].signatures * observed)
     bent /= stiffness + reference * exposed
     bent /= bent.sum(axis=1, keepdims=True)
     for chains in batches:
-        chains.use(bent)
+        chains.use(bent, misfit)

@@ -17,7 +17,7 @@ from sigkit.refitting.cohort.chains import Chains, fingerprints
 from sigkit.refitting.cohort.frozen import frozen_priors, prior_table
 from sigkit.refitting.cohort.hints import base_prevalence, group_tissues, sample_groups
 from sigkit.refitting.cohort.learning import learn_prior
-from sigkit.refitting.cohort.posterior import LEVEL, infer
+from sigkit.refitting.cohort.posterior import infer
 from sigkit.refitting.cohort.prior import Prior
 from sigkit.results import Fit
 
@@ -37,9 +37,9 @@ class _Samples(NamedTuple):
     def take(self, rows: np.ndarray) -> "_Samples":
         return _Samples(self.counts[rows], None if self.weights is None else self.weights[rows], self.seeds[rows])
 
-    def chains(self, signatures: np.ndarray, dispersion: float) -> Chains:
+    def chains(self, signatures: np.ndarray, prior: Prior) -> Chains:
         weights = np.ones_like(self.counts) if self.weights is None else self.weights
-        return Chains(self.counts, weights, signatures, self.seeds, dispersion)
+        return Chains(self.counts, weights, signatures, self.seeds, prior)
 
 
 def refit(
@@ -49,6 +49,7 @@ def refit(
     tissue: str | Mapping[Any, str] | None = None,
     expected: Sequence[str] | None = None,
     prior: Fit | str | PathLike | None = None,
+    level: float = 0.9,
     draws: int = 0,
     passes: int = 200,
 ) -> Solution:
@@ -66,6 +67,8 @@ def refit(
     prior : Fit or path, optional
         An earlier fit, or its saved folder. Its prior is used unchanged, so a sample's result does not depend
         on what it is run with.
+    level : float
+        The probability that an interval holds.
     draws : int
         The number of posterior draws to keep in ``Fit.draws``.
     passes : int
@@ -80,7 +83,7 @@ def refit(
     samples = _Samples(counts, weights, fingerprints(counts, problem.seed))
     labels = sample_groups(groups, problem)
     members = {str(group): rows for group, rows in pd.Series(labels).groupby(labels).indices.items()}
-    batch = int(np.clip(_BATCH_CELLS // (len(names) * max(*signatures.shape, passes)), 1, _BATCH_SAMPLES))
+    batch = int(np.clip(_BATCH_CELLS // (len(names) * max(len(names), passes)), 1, _BATCH_SAMPLES))
 
     if prior is None:
         tissues = group_tissues(tissue, list(members))
@@ -99,7 +102,7 @@ def refit(
 
     batches = [(part, priors[group]) for group, rows in members.items() for part in _split(rows, batch)]
     tasks = [(samples.take(rows), group_prior) for rows, group_prior in batches]
-    work = partial(_infer, signatures, passes, draws)
+    work = partial(_infer, signatures, passes=passes, kept_draws=draws, level=level)
     found: dict[str, np.ndarray] = {}
     for position, result in stream_tasks(work, tasks, workers=problem.workers, label="Refitting"):
         for key, values in result.items():
@@ -108,7 +111,7 @@ def refit(
             found[key][batches[position][0]] = values
 
     solution = _solution(problem, names, found)
-    solution.notes["prior"] = prior_table(priors, names)
+    solution.notes |= {"level": level, "prior": prior_table(priors, names)}
     if groups is not None:
         solution.per_sample["group"] = labels.astype(str)
     return solution
@@ -125,14 +128,14 @@ def _learning_rows(rows: np.ndarray, samples: _Samples) -> np.ndarray:
 
 def _learn(signatures: np.ndarray, batch: int, workers: int, cohort: tuple[_Samples, np.ndarray]) -> Prior:
     samples, base = cohort
-    start = Prior.vague(base).dispersion
+    start = Prior.vague(base)
     batches = [samples.take(rows).chains(signatures, start) for rows in _split(np.arange(len(samples.seeds)), batch)]
     return learn_prior(batches, base, workers)
 
 
-def _infer(signatures: np.ndarray, passes: int, draws: int, task: tuple[_Samples, Prior]) -> dict[str, np.ndarray]:
+def _infer(signatures: np.ndarray, task: tuple[_Samples, Prior], **settings: Any) -> dict[str, np.ndarray]:
     samples, prior = task
-    return infer(samples.chains(signatures, prior.dispersion), prior, passes, draws)
+    return infer(samples.chains(signatures, prior), prior, **settings)
 
 
 def _solution(problem: Problem, names: pd.Index, found: dict[str, np.ndarray]) -> Solution:
@@ -150,7 +153,7 @@ def _solution(problem: Problem, names: pd.Index, found: dict[str, np.ndarray]) -
     return Solution(
         problem.reference,
         exposures.T,
-        notes={"level": LEVEL, "stand_ins": stand_ins},
+        notes={"stand_ins": stand_ins},
         per_exposure={key: found[key].T for key in ("lower", "upper", "presence", "detection_limit")},
         per_signature={
             "cause": known["cause"].fillna("").to_numpy(),

@@ -1,46 +1,44 @@
 """Each sample's exposures and their uncertainty, under a prior that no longer changes."""
 
 import numpy as np
-from scipy.special import gammaln, log_ndtr, ndtri_exp, xlogy
+from scipy.special import gammaln, xlogy
 
 from sigkit.refitting.cohort.chains import Chains
 from sigkit.refitting.cohort.prior import Prior
+from sigkit.solvers.sweep import PIVOTS, SCORES
 
-LEVEL = 0.9
-_ALLOWANCE = 0.15  # Extra squared relative error of a channel against the unbent reference, at full misfit.
-_WARM_UP = (4, 6, 10, 15)  # Passes between updates of a sample's noise.
+_WARM_UP = (4, 6, 8, 10)  # Passes between updates of a sample's noise.
 _SETTLING_PASSES = 40
-_MISS_RISK = 0.05
+_LIMIT_ERRORS = 3  # The usual limit of detection: three standard errors.
 _UNSEEN_MUTATIONS = 3  # A Poisson count of zero allows a mean of 3, which a Gaussian bound overlooks.
 _CLOSE_FIT = 4.0  # In chi-square: a stand-in fits within this of the signature it replaces.
 _BEYOND_CHANCE = 3.5  # Standard deviations.
-_POOR_FIT = 0.1
-_NOTICEABLE = 0.03
+_POOR_FIT = 0.15
+_NOTICEABLE = 0.025
 
 
-def infer(chains: Chains, prior: Prior, passes: int, kept_draws: int) -> dict[str, np.ndarray]:
+def infer(chains: Chains, prior: Prior, passes: int, kept_draws: int, level: float) -> dict[str, np.ndarray]:
     """Summarise the posterior of a batch. Every array has samples on its first axis; amounts are mutations."""
-    allowance = _ALLOWANCE * prior.misfit
     for warm_up in _WARM_UP:
         chains.shrink_dispersion(*chains.measure_dispersion(), prior.dispersion)
-        chains.advance(prior, allowance, warm_up)
-    draws = chains.advance(prior, allowance, passes).draws
+        chains.advance(prior, warm_up)
+    draws = chains.advance(prior, passes).draws
     presence = (draws > 0).mean(axis=1)
 
     chains.state = _typical_draw(draws, presence)
-    systems = chains.advance(prior, allowance, _SETTLING_PASSES, may_switch=False).systems
+    tables = chains.advance(prior, _SETTLING_PASSES, may_switch=False).tables
     exposures = _share_out(chains)
 
     draws *= (chains.totals / np.maximum(draws.sum(axis=2), 1e-300))[:, :, None]
-    lower, upper = _intervals(draws, presence)
+    lower, upper = _intervals(draws, presence, level)
     unexplained, flagged = _unexplained(chains, exposures, prior)
     return {
         "exposures": exposures,
         "lower": np.minimum(lower, exposures),
         "upper": np.maximum(upper, exposures),
         "presence": presence,
-        "detection_limit": _detection_limits(systems, prior, chains.totals),
-        "stand_in": _stand_ins(systems, prior),
+        "detection_limit": _detection_limits(tables, prior, chains.totals),
+        "stand_in": _stand_ins(tables, prior),
         "unexplained": unexplained,
         "flagged": flagged,
         "dispersion": chains.dispersion[:, 0],
@@ -68,7 +66,7 @@ def _share_out(chains: Chains) -> np.ndarray:
     parts = (chains.shares * chains.scale)[samples, signatures, None] * chains.signatures[signatures]
     parts = parts * chains.weights[samples] + chains.background[samples] * chains.shares[samples, signatures, None]
     noise = chains.dispersion[samples] * parts
-    parts *= (1 + noise * (chains.counts / chains.expected(chains.shares))[samples]) / (1 + noise)
+    parts *= (1 + noise * (chains.counts / chains.mean)[samples]) / (1 + noise)
     wholes = np.zeros_like(chains.counts)
     np.add.at(wholes, samples, parts)
     exposures = np.zeros_like(chains.shares)
@@ -76,9 +74,9 @@ def _share_out(chains: Chains) -> np.ndarray:
     return exposures
 
 
-def _intervals(draws: np.ndarray, presence: np.ndarray) -> np.ndarray:
-    """Equal-tailed bounds: 2 x samples x signatures."""
-    tail = (1 - LEVEL) / 2
+def _intervals(draws: np.ndarray, presence: np.ndarray, level: float) -> np.ndarray:
+    """Equal-tailed bounds, 2 x samples x signatures. Each lies two draws out, as a short chain's are too near."""
+    tail = max((1 - level) / 2 - 2 / draws.shape[1], (1 - level) / 4)
     samples, signatures = np.nonzero(presence >= tail)
     bounds = np.zeros((2, *presence.shape))
     if len(samples):
@@ -86,34 +84,33 @@ def _intervals(draws: np.ndarray, presence: np.ndarray) -> np.ndarray:
     return bounds
 
 
-def _evidence(systems: np.ndarray, prior: Prior) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _evidence(tables: np.ndarray, prior: Prior) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Which signatures are in use, and each one's precision and score with its own prior taken out."""
-    mean, prior_precision = prior.gaussian
-    pivots = np.diagonal(systems, axis1=1, axis2=2)[:, :-1]
+    mean, prior_precision, _ = prior.guide
+    pivots = tables[:, PIVOTS]
     used = pivots < 0
     precision = np.where(used, -1 / pivots, pivots) - prior_precision
-    score = systems[:, :-1, -1] * np.where(used, -1 / pivots, 1) - prior_precision * mean
+    score = tables[:, SCORES] * np.where(used, -1 / pivots, 1) - prior_precision * mean
     return used, np.maximum(precision, 1e-6), score
 
 
-def _detection_limits(systems: np.ndarray, prior: Prior, totals: np.ndarray) -> np.ndarray:
+def _detection_limits(tables: np.ndarray, prior: Prior, totals: np.ndarray) -> np.ndarray:
     """The most of each signature that the sample's own counts could hide, whatever the cohort expects.
 
     For a signature in use, this is the limit that would apply had it left no trace.
     """
-    used, precision, score = _evidence(systems, prior)
-    trace = np.where(used, 0, score / np.sqrt(precision))
-    bound = (trace - ndtri_exp(np.log(_MISS_RISK) + log_ndtr(trace))) / np.sqrt(precision)
+    used, precision, score = _evidence(tables, prior)
+    bound = np.where(used, 0, np.maximum(score, 0) / precision) + _LIMIT_ERRORS / np.sqrt(precision)
     return np.minimum(bound * totals + _UNSEEN_MUTATIONS, totals)
 
 
-def _stand_ins(systems: np.ndarray, prior: Prior) -> np.ndarray:
+def _stand_ins(tables: np.ndarray, prior: Prior) -> np.ndarray:
     """For each signature in use, the likeliest unused one that would fit about as well in its place, or -1."""
-    used, precision, score = _evidence(systems, prior)
+    used, precision, score = _evidence(tables, prior)
     gain = np.maximum(score, 0) ** 2 / precision
     samples, signatures = np.nonzero(used)
-    overlap, pivot = systems[samples, signatures, :-1], systems[samples, signatures, signatures, None]
-    score_without = score[samples] - overlap * systems[samples, signatures, -1:] / pivot
+    overlap, pivot = tables[samples, signatures], tables[samples, PIVOTS, signatures, None]
+    score_without = score[samples] - overlap * tables[samples, SCORES, signatures, None] / pivot
     precision_without = precision[samples] - overlap**2 / pivot
     gain_without = np.maximum(score_without, 0) ** 2 / precision_without
     needed = np.maximum(gain[samples, signatures, None] - _CLOSE_FIT, _CLOSE_FIT)
@@ -129,8 +126,10 @@ def _unexplained(chains: Chains, exposures: np.ndarray, prior: Prior) -> tuple[n
     expected = chains.expected(exposures / chains.totals)
     mode = np.floor(expected)
     chance = 2 * expected * np.exp(xlogy(mode, expected) - expected - gammaln(mode + 1))  # Poisson's E|x - mean|
-    surplus = (np.abs(chains.counts - expected) - chance).sum(axis=1)
-    unexplained = np.maximum(surplus, 0) / (2 * chains.totals[:, 0])
-    significant = surplus > _BEYOND_CHANCE * np.sqrt(np.maximum(expected - chance**2, 0).sum(axis=1))
+    distance, by_chance = np.abs(chains.counts - expected).sum(axis=1), chance.sum(axis=1)
+    error = np.sqrt(np.maximum(expected - chance**2, 0).sum(axis=1))
+    # Misfit and chance add as squares. Allowing chance one standard error keeps small samples near zero.
+    unexplained = np.sqrt(np.maximum(distance**2 - (by_chance + error) ** 2, 0)) / (2 * chains.totals[:, 0])
     stands_out = (chains.dispersion[:, 0] > 4 * prior.dispersion) & (unexplained > _NOTICEABLE)
-    return unexplained, significant & ((unexplained > _POOR_FIT) | stands_out)
+    significant = distance > by_chance + _BEYOND_CHANCE * error
+    return np.minimum(unexplained, 1), significant & ((unexplained > _POOR_FIT) | stands_out)

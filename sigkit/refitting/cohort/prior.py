@@ -9,15 +9,17 @@ from sigkit.solvers.spike_slab import BINS, BINS_PER_ROOT
 
 _WIDTHS = np.diff((np.arange(BINS + 1) / BINS_PER_ROOT) ** 2)
 _CENTRES = ((np.arange(BINS) + 0.5) / BINS_PER_ROOT) ** 2
-_BASE_WEIGHT = 3.0  # Samples' worth of trust in the starting histogram of shares.
+_BASE_WEIGHT = 2.5  # Samples' worth of trust in the starting histogram of shares.
+_DOUBT = 0.35  # Standard deviations taken off a count of carriers that the samples leave uncertain.
 _SLIGHT_SHARE = 0.005  # Smaller shares are played down, or noise would be learned as a trace.
 _LARGEST_COHORT = 200  # Beyond it, a signature unseen so far becomes no harder to call.
 _INDEPENDENT_SAMPLES = 5  # What a cohort is worth, however large, when it shares one misfit.
 
 
 def _base_histogram() -> np.ndarray:
-    """A broad log-normal around 17%. Noise lets an expected share exceed one, but seldom."""
+    """A broad log-normal around 17%, with room for traces. Noise lets an expected share exceed one, but seldom."""
     mass = np.exp(-0.5 * (np.log(_CENTRES / 0.17) / 1.2) ** 2) * _WIDTHS / _CENTRES
+    mass += 0.15 * _WIDTHS / np.sqrt(_CENTRES) * (_CENTRES < 0.02)
     mass *= np.exp(-4 * np.maximum(_CENTRES - 1, 0))
     return mass / mass.sum()
 
@@ -72,11 +74,11 @@ class Prior:
         return np.ascontiguousarray(np.log(self.histograms / _WIDTHS) + self.log_odds[:, None])
 
     @cached_property
-    def gaussian(self) -> tuple[np.ndarray, np.ndarray]:
-        """Mean and precision of a Gaussian that covers each histogram, to guide proposals."""
+    def guide(self) -> np.ndarray:
+        """A Gaussian over each histogram, for proposals: mean, precision and the constant in its log odds."""
         mean = (self.histograms * _CENTRES).sum(axis=1)
-        variance = (self.histograms * (_CENTRES - mean[:, None]) ** 2).sum(axis=1)
-        return mean, 1 / (1.5 * variance)
+        precision = 1 / (1.5 * (self.histograms * (_CENTRES - mean[:, None]) ** 2).sum(axis=1))
+        return np.array([mean, precision, self.log_odds + 0.5 * (np.log(precision) - precision * mean**2)])
 
 
 def pool_draws(draws: np.ndarray, base: np.ndarray, misfit: float) -> tuple[np.ndarray, np.ndarray]:
@@ -84,15 +86,17 @@ def pool_draws(draws: np.ndarray, base: np.ndarray, misfit: float) -> tuple[np.n
 
     Each signature's best carrier is left out, so that no sample vouches for itself and signatures
     that nothing supports fade away. Samples that share a misfit repeat each other's evidence, so
-    they count for less (the design effect of survey sampling).
+    they count for less (the design effect of survey sampling). Misfit also mimics rare signatures, so one that
+    no other sample carries needs more evidence.
     """
     samples, passes, signatures = draws.shape
     present = draws > 0
     carriers = present.mean(axis=1)
     seen = carriers.sum(axis=0)
-    support = seen - carriers.max(axis=0)
+    doubt = np.sqrt((carriers * (1 - carriers)).sum(axis=0)) * (1 - seen / samples)
+    support = np.maximum(seen - carriers.max(axis=0) - _DOUBT * doubt, 0)
     design_effect = 1 + misfit * (samples - 1) / _INDEPENDENT_SAMPLES
-    unseen = base * max(1.0, samples / _LARGEST_COHORT)
+    unseen = base ** (1 + misfit / 2) * np.sqrt(design_effect) * max(1.0, samples / _LARGEST_COHORT)
     prevalence = np.minimum((support + unseen) / (samples - 1 + design_effect), 0.995)
 
     bins = np.minimum((np.sqrt(draws[present]) * BINS_PER_ROOT).astype(int), BINS - 1)
