@@ -4,7 +4,8 @@
 
 The peer's environment holds scikit-learn and sonata-learn. For each of 5 seeds, each peer runs once from a random
 start. Then `sigkit.extract` runs with 1, 2, 3 ... restarts, until one call ends at or below the lower of the two
-divergences, and that call's time counts. Nobody's compilation is timed.
+divergences, and that whole call's time counts. The default tolerance takes it well past the peers, so a looser one
+is timed too. Nobody's compilation is timed.
 """
 
 import argparse
@@ -21,6 +22,7 @@ import sigkit
 
 SEEDS = 5
 MOST_RESTARTS = 20
+TOLERANCES = (1e-6, 1e-4)
 PEERS = """
 import json, sys, time, warnings
 import anndata, numpy as np, sonata
@@ -43,22 +45,22 @@ rows = []
 for peer in (scikit_learn, sonata_learn):
     peer(0, 10)
     for seed in range(seeds):
-        start = time.perf_counter()
+        wall, cpu = time.perf_counter(), time.process_time()
         fitted = peer(seed)
-        seconds = time.perf_counter() - start
-        rows.append({"tool": peer.__name__, "seed": seed, "seconds": seconds, "kl": kl_div(counts, fitted).sum()})
+        times = {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
+        rows.append({"tool": peer.__name__, "seed": seed, **times, "kl": kl_div(counts, fitted).sum()})
 print(json.dumps(rows))
 """
 
 
-def time_to_reach(catalogue: pd.DataFrame, rank: int, seed: int, target: float) -> dict:
+def time_to_reach(catalogue: pd.DataFrame, rank: int, seed: int, target: float, tolerance: float) -> dict:
+    row = {"tool": f"sigkit, tolerance {tolerance:g}", "seed": seed}
     for restarts in range(1, MOST_RESTARTS + 1):
-        timing = timed(partial(sigkit.extract, catalogue, "nmf", rank, seed, restarts=restarts))
-        divergence = kl_div(timing.result.catalogue, timing.result.reconstruction).to_numpy().sum()
-        if divergence <= target:
-            break
-    seconds = timing.wall if divergence <= target else np.inf
-    return {"tool": "sigkit", "seed": seed, "seconds": seconds, "kl": divergence, "restarts": restarts}
+        call = partial(sigkit.extract, catalogue, "nmf", rank, seed, restarts=restarts, tolerance=tolerance)
+        wall, cpu, fit = timed(call)
+        if (divergence := kl_div(fit.catalogue, fit.reconstruction).to_numpy().sum()) <= target:
+            return row | {"wall": wall, "cpu": cpu, "kl": divergence, "restarts": restarts}
+    return row | {"wall": np.inf, "cpu": np.inf, "kl": divergence}
 
 
 def race(catalogue: pd.DataFrame, rank: int, peer: Path | None) -> None:
@@ -69,11 +71,12 @@ def race(catalogue: pd.DataFrame, rank: int, peer: Path | None) -> None:
         theirs = pd.DataFrame(run_peer(peer, PEERS, path, rank, SEEDS))
     sigkit.extract(catalogue, "nmf", 2, restarts=2)
     targets = theirs.groupby("seed")["kl"].min()
-    ours = pd.DataFrame([time_to_reach(catalogue, rank, seed, target) for seed, target in targets.items()])
-    table = pd.concat([theirs, ours])
+    ours = [time_to_reach(catalogue, rank, *goal, tolerance) for tolerance in TOLERANCES for goal in targets.items()]
+    table = pd.concat([theirs, pd.DataFrame(ours)])
     print(table.to_string(index=False, na_rep=""))
-    medians = table.groupby("tool")["seconds"].median()
-    print(medians.to_string(), f"\n{medians.drop('sigkit').min() / medians['sigkit']:.1f} times the faster peer")
+    medians = table.groupby("tool")[["wall", "cpu"]].median()
+    speed = medians.loc[theirs["tool"].unique()].min() / medians
+    print(medians.join(speed.round(1), rsuffix=", times the faster peer").to_string())
 
 
 def breast(arguments: argparse.Namespace) -> None:

@@ -40,6 +40,7 @@ def extract(
     repetitions : int
         Of the cross-validation. Each hides 1% of the cells that hold mutations.
     min_rank, max_rank : int
+        Any ``fixed=`` signatures come on top of `max_rank`.
     """
     default = _GRID if problem.rank is None else _RATE
     pairs = product(_rates("signature_rate", signature_rate, default), _rates("exposure_rate", exposure_rate, default))

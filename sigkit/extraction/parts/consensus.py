@@ -56,7 +56,7 @@ def silhouettes(members: np.ndarray) -> np.ndarray:
 
 
 GREEDY = Clustering(_claim_in_turn, 5, 0.005, 10, _tightness)
-HUNGARIAN = Clustering(_claim_optimally, 10, 1e-6, 1, lambda members: float(silhouettes(members).mean()))
+HUNGARIAN = Clustering(_claim_optimally, 10, 1e-3, 1, lambda members: float(silhouettes(members).mean()))
 
 
 def _partition(signatures: np.ndarray, units: np.ndarray, how: Clustering, rng: np.random.Generator) -> np.ndarray:
