@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from sigkit.errors import InputError, listed, number_between, whole_number
 from sigkit.progress import track
 from sigkit.results import Fit
 
-Groups = pd.Series | Mapping[Any, Any] | Sequence[Any]
+Groups: TypeAlias = pd.Series | Mapping[Any, Any] | Sequence[Any]
 UNDEFINED = "undefined"
 _SMALLEST = 1e-300
 
@@ -26,13 +26,12 @@ def group_codes(groups: Groups, samples: pd.Index) -> tuple[np.ndarray, pd.Index
         if np.ndim(groups) != 1 or len(groups) != len(samples):
             raise InputError("The groups must map sample names to groups, or list a group for each sample.")
         groups = pd.Series(list(groups), samples, object)
-    named = pd.Series(groups, dtype=object).dropna().rename(index=str).map(lambda name: str(name).strip())
-    named = named[
-        (named != "").to_numpy() & ~named.rename_axis("sample").reset_index(name="group").duplicated().to_numpy()
-    ]
-    if not named.index.is_unique:
-        raise InputError(f"The groups put sample {listed(named.index[named.index.duplicated()])} in two groups.")
-    codes, names = pd.factorize(named.reindex(samples.map(str)), sort=True)
+    named: dict[str, str] = {}
+    for sample, group in groups.items():
+        name = "" if pd.isna(group) else str(group).strip()
+        if name and named.setdefault(str(sample), name) != name:
+            raise InputError(f"The groups put sample {str(sample)!r} in two groups. Keep one.")
+    codes, names = pd.factorize(pd.Index([named.get(str(sample)) for sample in samples.tolist()]), sort=True)
     if names.empty:
         raise InputError(f"The groups name none of the samples, such as {listed(samples, 3)}. Index them by sample.")
     return codes, names

@@ -41,13 +41,20 @@ def strand_bias(catalogue: pd.DataFrame, groups: Groups | None = None, *, fdr: f
     if (counts % 1).any():
         raise InputError("Strand bias is an exact test, so it needs whole counts of mutations.")
     codes, names = group_codes(["all"] * catalogue.shape[1] if groups is None else groups, catalogue.columns)
-    table = pd.MultiIndex.from_product([names, SUBSTITUTIONS], names=["group", "substitution"]).to_frame(index=False)
-    for column, letter in (("transcribed", "T"), ("untranscribed", "U")):
-        chosen = np.array([(features["strand"] == letter) & (features["substitution"] == s) for s in SUBSTITUTIONS])
-        pooled = pd.DataFrame((chosen @ counts).T[codes >= 0]).groupby(codes[codes >= 0]).sum()
-        table[column] = pooled.to_numpy(np.int64).ravel()
-    sides = table[["transcribed", "untranscribed"]]
-    table["ratio"] = table["transcribed"] / table["untranscribed"]
-    table["p_value"] = np.minimum(2 * stats.binom.cdf(sides.min(axis=1), sides.sum(axis=1), 0.5), 1)
-    table["q_value"] = stats.false_discovery_control(table["p_value"])
-    return table.assign(significant=table["q_value"] < fdr)
+    strands, changes = features["strand"].array.codes, features["substitution"].array.codes
+    transcribed, untranscribed = pooled = np.zeros((2, len(names), len(SUBSTITUTIONS)), np.int64)
+    for strand, sums in enumerate(pooled):  # T and U are the first two strand letters
+        chosen = (strands == strand)[:, None] & (changes[:, None] == np.arange(len(SUBSTITUTIONS)))
+        np.add.at(sums, codes[codes >= 0], (counts.T @ chosen)[codes >= 0].astype(np.int64))
+    p_values = np.minimum(2 * stats.binom.cdf(pooled.min(axis=0), pooled.sum(axis=0), 0.5), 1).ravel()
+    q_values = stats.false_discovery_control(p_values)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = transcribed / untranscribed
+    columns = {
+        "group": names.repeat(len(SUBSTITUTIONS)),
+        "substitution": list(SUBSTITUTIONS) * len(names),
+        "transcribed": transcribed.ravel(),
+        "untranscribed": untranscribed.ravel(),
+        "ratio": ratios.ravel(),
+    }
+    return pd.DataFrame(columns | {"p_value": p_values, "q_value": q_values, "significant": q_values < fdr})

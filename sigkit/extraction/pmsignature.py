@@ -120,7 +120,8 @@ def _search(problem: Problem, mixture: Mixture, restarts: int, max_rank: int) ->
         if rank - best >= _PATIENCE:
             break
     evidence = evidence_table(rows)
-    return found[best], {} if problem.rank else rank_notes(evidence, "the highest BIC", best, evidence["bic"])
+    rule = "the highest BIC" + (", which was still rising at the last rank tried" if best == rank else "")
+    return found[best], {} if problem.rank else rank_notes(evidence, rule, best, evidence["bic"])
 
 
 def _rough(mixture: Mixture, rank: int, rng: np.random.Generator) -> Estimate:

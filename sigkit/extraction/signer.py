@@ -63,7 +63,8 @@ def extract(
 
 def halving_search(measure: Callable[[int], dict[str, float]], ranks: range) -> dict[int, dict[str, float]]:
     """Stride up the ranks while ``bic`` rises, then try ever closer on both sides of the best. Returns those tried."""
-    stride, rows = 2 ** max(int(np.log2(len(ranks))) - 2, 0), {}
+    stride = 2 ** max(int(np.log2(len(ranks))) - 2, 0)
+    rows: dict[int, dict[str, float]] = {}
 
     def best() -> int:
         return max(rows, key=lambda rank: rows[rank]["bic"])

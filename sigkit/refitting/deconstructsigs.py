@@ -73,7 +73,7 @@ def _weights(most: int, part: Problem) -> np.ndarray:
 
 def _factors(normalisation: str | pd.Series | pd.DataFrame, problem: Problem) -> np.ndarray:
     if isinstance(normalisation, pd.Series | pd.DataFrame):
-        table = tables.checked_table(normalisation, "normalisation", "column")
+        table = tables.checked_table(normalisation, "normalisation", "sample")
         contexts = problem.channels.map(lambda channel: context_of(str(channel)))
         if contexts.isin(table.index).all():
             table = table.loc[contexts].set_axis(problem.channels)

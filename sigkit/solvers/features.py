@@ -40,7 +40,7 @@ class Mixture:
         samples, channels = np.nonzero(by_sample)
         starts = np.searchsorted(samples, np.arange(len(by_sample) + 1))
         tables = np.ascontiguousarray(codes[seen]), edges, np.ascontiguousarray(np.maximum(fixed[seen], _FLOOR))
-        return cls(by_sample[samples, channels], np.ascontiguousarray(channels), starts, *tables)
+        return cls(by_sample[samples, channels], channels.astype(np.uint32), starts, *tables)
 
     def random_start(self, rank: int, rng: np.random.Generator) -> np.ndarray:
         """Every distribution drawn from a flat Dirichlet."""
@@ -98,14 +98,14 @@ def _allocate(
     for sample in range(len(starts) - 1):
         shares, tally = parameters[values + sample], tallies[values + sample]
         for cell in range(starts[sample], starts[sample + 1]):
-            k, total = np.uint64(channels[cell]), 0.0
+            channel, total = channels[cell], 0.0
             for n in range(rank):
-                total += spectra[k, n] * shares[n]
+                total += spectra[channel, n] * shares[n]
             fitted[cell] = total
             ratio = counts[cell] / total
             for n in range(rank):
-                tally[n] += ratio * spectra[k, n]
-                pulls[k, n] += ratio * shares[n]
+                tally[n] += ratio * spectra[channel, n]
+                pulls[channel, n] += ratio * shares[n]
         for n in range(rank):
             tally[n] *= shares[n]
     for k in range(len(codes)):

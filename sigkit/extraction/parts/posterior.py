@@ -40,7 +40,7 @@ def estimated(
 
 
 def summarised(
-    draws: Iterable[tuple[np.ndarray, np.ndarray]], centre: Callable[..., np.ndarray], level: float, held: int = 0
+    draws: Iterable[tuple[np.ndarray, np.ndarray]], centre: Callable, level: float, held: int = 0
 ) -> Solution:
     """Estimates, intervals and convergence from draws of signatures (K x N, `held` fixed) and exposures (N x G)."""
     signatures, exposures = map(np.array, zip(*((s.astype("f"), e.astype("f")) for s, e in draws), strict=True))
