@@ -67,7 +67,7 @@ def matches(
             "value": theme.ALERT,
         },
     }
-    return panels.grid(
+    chart = panels.grid(
         values / values.abs().sum().replace(0, 1),
         pd.DataFrame(captions, columns=["caption", "below", "cosine", "own"]).astype({"own": int}),
         columns=columns,
@@ -78,6 +78,8 @@ def matches(
         params=cutoff_signal(h),
         **theme.heading(title),
     )
+    chart.spec.layer[0].name = "matches"  # Altair needs a name to concatenate a facet that has a parameter
+    return chart
 
 
 def similarity(

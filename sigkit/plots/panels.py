@@ -74,11 +74,11 @@ def grid(
     caption.transform = [{"filter": "datum.caption"}]
     return alt.FacetChart(
         data=theme.data(table),
-        facet={"field": "panel", "type": "ordinal", "header": _NO_HEADER, "title": None},  # type: ignore[arg-type]
+        facet={"field": "panel", "type": "ordinal", "header": _NO_HEADER, "title": None},
         spec=theme.layers(*drawn, *headers, caption, width=width, height=height),
         columns=columns,
         spacing=14,
-        resolve={"scale": {"y": "shared" if shared_y else "independent"}},  # type: ignore[arg-type]
+        resolve={"scale": {"y": "shared" if shared_y else "independent"}},
         **properties,
     )
 

@@ -48,15 +48,16 @@ def spectrum(
     fractions = bool(np.abs(numbers).max() <= 1 and ((numbers % 1).any() or (numbers.sum(axis=0) == 1).all()))
     unnamed = isinstance(table, pd.Series) and table.name is None
     captions = pd.DataFrame({"caption": [""] if unnamed else [str(name) for name in values.columns]})
-    columns = min(columns, values.shape[1])
+    narrow = layouts.central(values)
+    columns = min(columns, values.shape[1]) if len(narrow) == len(values) else 1
     size: dict[str, Any] = {"width": (width - 48 * (columns - 1)) / columns, "height": height, "fractions": fractions}
-    if len(narrow := layouts.central(values)) < len(values):
+    if len(narrow) < len(values):
         wide = layouts.central(values, flanks=2)
         blocks = [
             part
             for place in range(values.shape[1])
             for part in (
-                panels.grid(narrow.iloc[:, [place]], captions.iloc[[place]], **size | {"width": width}),
+                panels.grid(narrow.iloc[:, [place]], captions.iloc[[place]], **size),
                 _outer_bases(wide.iloc[:, place], width, fractions),
             )
         ]

@@ -86,7 +86,7 @@ class CohortPage(Page):
         self.arrange(controls, [self.heading, self.figures, self.ledger_card, burden, *self.fit_cards])
 
     def _downloads(self) -> widgets.VBox:
-        self.download, self.saving = Download(), self.job()
+        self.download, self.saving, self.reporting = Download(), self.job(), self.job()
         self.buttons = {label: widgets.Button(description=label) for label in (*_TABLES, "Ledger")}
         self.buttons["Report"] = widgets.Button(description="Report", button_style="primary")
         for button in self.buttons.values():
@@ -173,7 +173,7 @@ class CohortPage(Page):
 
         def read() -> pd.DataFrame:
             sheet = align_sheet(sigkit.read_sheet(paths[0]), samples, paths[0].name)
-            useful = [name for name in sheet if sheet[name].any() and not (sheet[name] == sheet.index).any()]
+            useful = [name for name in sheet if not sheet[name].isin(["", *samples]).all()]
             if not useful:
                 raise InputError(f"{paths[0].name} names the samples, but has no other column to split them by.")
             return sheet[useful]
@@ -198,7 +198,8 @@ class CohortPage(Page):
                 getattr(data if label in ("Catalogue", "Ledger") else fit, name.removesuffix(".tsv"))
             )
 
-        self.saving.start(f"Preparing {name}", content, partial(self.download.save, name))
+        job = self.reporting if label == "Report" else self.saving
+        job.start(f"Preparing {name}", content, partial(self.download.save, name))
 
 
 def _report(data: Dataset, shown: Fit | None) -> str:

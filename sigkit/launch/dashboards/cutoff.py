@@ -12,6 +12,7 @@ from sigkit.launch.dashboards.frontend import Chart
 from sigkit.launch.dashboards.layout import WIDTH, Page, card, field, set_visible, text, tiles
 from sigkit.launch.dashboards.picker import Picker
 from sigkit.launch.dashboards.sources import Dataset
+from sigkit.launch.dashboards.studies import shipped_summary
 from sigkit.reference import reference_for
 from sigkit.reference.signatures import COSMIC_KINDS, LATEST, VERSIONS
 from sigkit.results import Fit
@@ -33,7 +34,7 @@ class CutoffPage(Page):
         self.data: Dataset
         self.fit: Fit | None = None
         self.found: pd.DataFrame | None = None
-        self.study = sigkit.shipped_study().summary
+        self.study = shipped_summary()
         self.h = widgets.FloatSlider(0.8, min=0.5, max=1, step=0.01, description="Cut-off h")
         self.method = widgets.Dropdown(description="Extraction method", options=list(METHODS))
         self.rank = widgets.Dropdown(description="Number of signatures", options=["Automatic", *range(1, 31)])

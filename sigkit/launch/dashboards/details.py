@@ -30,10 +30,11 @@ class SampleCard:
         self.fit: Fit
         self.choice = widgets.Combobox(description="Sample", placeholder="Type a name")
         self.spectra, self.intervals = Chart("sample"), Chart("intervals", on_click)
-        self.about, self.table = widgets.HTML(), styled(widgets.HTML(), "grow")
-        meaning = "What was seen, what the signatures explain, and what is left. Smaller exposures than a detection limit would be missed."
+        self.about, self.table = styled(widgets.HTML(), "warning"), styled(widgets.HTML(), "grow")
+        meaning = "What was seen, what the signatures explain, and what is left."
         choice = field(self.choice, "Click a sample in any chart, or type its name.")
-        self.card = card("Sample", meaning, choice, self.about, self.spectra, row(self.intervals, self.table))
+        limits = widgets.HTML(text("An exposure below its detection limit would probably be missed in this sample."))
+        self.card = card("Sample", meaning, choice, self.about, self.spectra, row(self.intervals, self.table), limits)
         page.watch(self._draw, self.choice)
 
     def open(self, fit: Fit) -> None:
@@ -50,6 +51,7 @@ class SampleCard:
 
     def _draw(self) -> None:
         if (name := self._samples.get(self.choice.value)) is None:
+            self.about.value = text("No sample has that name, so the last one is still shown.")
             return
         fit, warning = self.fit, ""
         if fit.quality.loc[name].get("flagged", False):

@@ -43,7 +43,7 @@ class Chart(anywidget.AnyWidget):
 
     _esm = _static("chart.js")
     name = traitlets.Unicode().tag(sync=True)
-    spec = traitlets.Dict(None, allow_none=True).tag(sync=True)
+    spec: Any = traitlets.Dict(None, allow_none=True).tag(sync=True)
     h = traitlets.Float(0.8).tag(sync=True)
 
     def __init__(self, name: str, on_click: Callable[[str | None, str | None], None] | None = None) -> None:

@@ -3,33 +3,47 @@
 import asyncio
 import os
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from jupyter_server.services.kernels.kernelmanager import AsyncMappingKernelManager
 
 from sigkit.launch import resources
 
 _WARM_UP = "from sigkit.launch.dashboards.warm import warm_up; warm_up()"
-_PAUSE = 3  # seconds that a page has the machine to itself before the next spare starts
+_SPARES = 2  # so that a visitor who moves straight on to another page finds one too
+_PAUSE = 4  # seconds that a page has the machine to itself before its kernel is replaced
+
+
+class Spare(NamedTuple):
+    """A kernel that is ready or on its way, and the event that ends its pause."""
+
+    started: "asyncio.Task[str]"
+    wanted: asyncio.Event
 
 
 class WarmKernels(AsyncMappingKernelManager):
-    """Keeps one spare kernel, which has sigkit loaded and has seen no visitor's data."""
+    """Keeps spare kernels, which have sigkit loaded and have seen no visitor's data."""
 
-    _spare: "asyncio.Task[str] | None" = None
-    _wanted: asyncio.Event
+    def __init__(self, **traits: Any) -> None:
+        super().__init__(**traits)
+        self._spares: list[Spare] = []
 
-    def prepare_spare(self, pause: float = 0) -> "asyncio.Task[str]":
-        """Start the next spare after `pause` seconds, or as soon as a visitor needs it."""
-        self._wanted = asyncio.Event()
-        self._spare = asyncio.create_task(self._start_warm(self._wanted, pause))
-        return self._spare
+    async def fill(self) -> None:
+        """Start the first spares, and wait until they are ready."""
+        self._refill(0)
+        await asyncio.gather(*(spare.started for spare in self._spares))
+
+    def _refill(self, pause: float) -> None:
+        """Start the missing spares after `pause` seconds, or as soon as a visitor needs one."""
+        while len(self._spares) < _SPARES:
+            wanted = asyncio.Event()
+            self._spares.append(Spare(asyncio.create_task(self._start_warm(wanted, pause)), wanted))
 
     async def _start_warm(self, wanted: asyncio.Event, pause: float) -> str:
         with suppress(TimeoutError):
             await asyncio.wait_for(wanted.wait(), pause)
-        kernel_id = await super().start_kernel(kernel_name=resources.KERNEL, path="", env=dict(os.environ))
-        client = self.get_kernel(kernel_id).client()
+        kernel_id = await super().start_kernel(kernel_name=resources.KERNEL, env=dict(os.environ))
+        client: Any = self.get_kernel(kernel_id).client()
         client.start_channels()
         try:
             await client.wait_for_ready()
@@ -39,23 +53,20 @@ class WarmKernels(AsyncMappingKernelManager):
         return kernel_id
 
     async def start_kernel(self, **request: Any) -> str:  # type: ignore[override]
-        """Hand the spare to a page. Every page runs on the same kernel spec, so the request is not read."""
-        spare = self._spare or self.prepare_spare()
-        self._wanted.set()
-        self.prepare_spare(_PAUSE)
-        kernel_id = await spare
-        if kernel_id not in self:  # it died while it waited
-            return await self.start_kernel()
-        return kernel_id
+        """Hand a spare to a page. Every page runs on the same kernel spec, so the request is not read."""
+        spare = self._spares.pop(0)
+        spare.wanted.set()
+        self._refill(_PAUSE)
+        kernel_id = await spare.started
+        return kernel_id if kernel_id in self else await self.start_kernel()  # it may have died while it waited
 
     async def cull_kernel_if_idle(self, kernel_id: str) -> None:
-        spare = self._spare
-        if spare and spare.done() and not spare.exception() and spare.result() == kernel_id:
-            return
-        await super().cull_kernel_if_idle(kernel_id)
+        waiting = [task.result() for task, _ in self._spares if task.done() and not task.exception()]
+        if kernel_id not in waiting:
+            await super().cull_kernel_if_idle(kernel_id)
 
     async def close(self) -> None:
         """Stop every kernel now, whatever it is computing, and start no more."""
-        if self._spare:
-            self._spare.cancel()
+        for spare in self._spares:
+            spare.started.cancel()
         await self.shutdown_all(now=True)

@@ -77,8 +77,13 @@ class Page(widgets.Box):
 
     def watch(self, action: Callable[[], None], *controls: widgets.ValueWidget) -> None:
         """Call `action` when the visitor changes one of `controls`."""
+
+        def changed(_: object) -> None:
+            if not self._quiet:
+                action()
+
         for control in controls:
-            control.observe(lambda _: self._quiet or action(), "value")
+            control.observe(changed, "value")
 
     def put(self, control: widgets.ValueWidget, **traits: object) -> None:
         """Set a control's traits, in order, without calling what watches it."""

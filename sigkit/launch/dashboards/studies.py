@@ -1,7 +1,7 @@
 """The profiles dashboard's comparisons of methods: the shipped study, and a small new one."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import ipywidgets as widgets
@@ -20,11 +20,17 @@ _AXES = {"Samples, G": "samples", "Mutations, r": "mutations", "Cut-off, h": "cu
 _SEVERAL = "Hold Ctrl or ⌘ to choose several."
 
 
+@cache
+def shipped_summary() -> pd.DataFrame:
+    """The summary of the study that ships with sigkit."""
+    return sigkit.shipped_study().summary
+
+
 class StudyCards:
     """Two cards. `design` gives the profile, the size and the noise that a new study simulates."""
 
     def __init__(self, page: Page, design: Callable[[], tuple[Any, dict[str, Any], dict[str, Any]]]) -> None:
-        self._design, self._shipped = design, sigkit.shipped_study().summary
+        self._design, self._shipped = design, shipped_summary()
         studied = [name for name in METHODS if name in set(self._shipped["method"])]
         self.score = widgets.Dropdown(description="Score", options=_SCORES)
         self.against = widgets.Dropdown(description="Against", options=_AXES)

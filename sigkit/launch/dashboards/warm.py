@@ -1,15 +1,16 @@
 """What a spare kernel does before its visitor comes."""
 
 import sys
-from importlib import import_module
 
-import sigkit
-from sigkit import plots
+from sigkit.launch.dashboards import skip_slow_import
 
 
 def warm_up() -> None:
     """Import the pages, and load Altair's schema and the bundled tables."""
-    for page in ("cohort", "cutoff", "profiles"):
-        import_module(f"sigkit.launch.dashboards.{page}")
-    plots.spec(plots.matches(sigkit.cosmic().iloc[:, :1]))
+    skip_slow_import()
+    from sigkit import cosmic, plots
+    from sigkit.launch.dashboards import cohort, cutoff, profiles, studies  # noqa: F401
+
+    plots.spec(plots.matches(cosmic().iloc[:, :1]))
+    plots.spec(plots.cutoff_scores(studies.shipped_summary()))
     sys.setswitchinterval(0.001)  # a control's handler should not queue for long behind a background fit

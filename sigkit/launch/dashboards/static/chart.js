@@ -2,6 +2,12 @@
 const vegaLoaded = () =>
   window.vegaEmbed ?? new Promise((done) => window.addEventListener("sigkit-vega", done, { once: true }));
 
+// Charts draw one at a time, with a pause for the browser to paint and to take input.
+function inTurn(draw) {
+  const pause = () => new Promise((done) => setTimeout(done));
+  window.sigkitDrawing = Promise.resolve(window.sigkitDrawing ?? vegaLoaded()).then(draw).catch(reportError).then(pause);
+}
+
 function render({ model, el }) {
   const picture = document.createElement("div");
   const tools = document.createElement("div");
@@ -10,7 +16,8 @@ function render({ model, el }) {
   el.dataset.name = model.get("name");
   el.append(tools, picture);
   let view = null;
-  let latest = 0;
+  let shown = null;
+  el.hidden = true;
 
   for (const format of ["svg", "png"]) {
     const button = Object.assign(document.createElement("button"), { textContent: format.toUpperCase() });
@@ -23,7 +30,7 @@ function render({ model, el }) {
   }
 
   function followH() {
-    if (view && model.get("spec").params) view.signal("h", model.get("h")).runAsync();
+    if (view && shown?.params) view.signal("h", model.get("h")).runAsync();
   }
 
   function report(event, item) {
@@ -33,24 +40,22 @@ function render({ model, el }) {
   }
 
   async function draw() {
-    const ticket = ++latest;
     const spec = model.get("spec");
+    if (spec === shown) return;
     const frame = document.createElement("div");
-    await vegaLoaded();
-    const options = { actions: false, renderer: "svg", config: { legend: { aria: false } }, patch: clickableLegends };
+    const options = { actions: false, renderer: "svg", patch: clickableLegends };
     const drawn = spec ? await window.vegaEmbed(frame, spec, options) : null;
-    if (ticket !== latest) return drawn?.finalize();
     view?.finalize();
-    view = drawn?.view;
+    [view, shown] = [drawn?.view, spec];
     view?.addEventListener("click", report);
     picture.replaceChildren(frame);
     el.hidden = !view;
     followH();
   }
 
-  model.on("change:spec", draw);
+  model.on("change:spec", () => inTurn(draw));
   model.on("change:h", followH);
-  draw();
+  if (model.get("spec")) inTurn(draw);
   return () => view?.finalize();
 }
 
