@@ -33,9 +33,7 @@ def extract(problem: Problem, *, standardise: str = "samples", max_rank: int = 1
     axes, values, _ = np.linalg.svd(scaled, full_matrices=ranks[-1] > scaled.shape[1])
     variances = np.pad(values**2, (0, ranks[-1])) / max((values**2).sum(), 1e-300)
 
-    rank, notes = problem.rank, {}
-    if rank is None:
-        rank, notes = _chosen_rank(variances, ranks, by_sample)
+    rank, notes = _chosen_rank(variances, ranks, by_sample) if problem.rank is None else (problem.rank, {})
     axes = axes[:, :rank] * np.sign(axes[np.abs(axes[:, :rank]).argmax(axis=0), np.arange(rank)])
     exposures = axes.T @ scaled * totals
     if by_sample:

@@ -1,7 +1,5 @@
 """SigProfilerExtractor, the successor of the WTSI framework."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 
@@ -50,8 +48,7 @@ def _stable(silhouettes: np.ndarray) -> bool:
 
 
 def _relative_errors(counts: np.ndarray, solution: Solution) -> np.ndarray:
-    length = partial(np.linalg.norm, axis=0)
-    return length(counts - solution.signatures @ solution.exposures) / length(counts)
+    return np.linalg.norm(counts - solution.signatures @ solution.exposures, axis=0) / np.linalg.norm(counts, axis=0)
 
 
 def choose_rank(evidence: pd.DataFrame, errors: dict[int, np.ndarray]) -> tuple[int, pd.Series]:

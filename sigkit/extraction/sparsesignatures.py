@@ -49,7 +49,8 @@ def extract(
     counts = problem.counts * (_TOTAL / totals)
     background = counts.mean(axis=1, keepdims=True) / _TOTAL if problem.signatures is None else problem.signatures
     starts = {rank: _start(counts, background, rank, problem) for rank in candidates(problem, min_rank, max_rank)}
-    held, rank, rates, notes = background.shape[1], min(starts), grid[0], {}
+    held, rank, rates = background.shape[1], min(starts), grid[0]
+    notes: dict = {}
     if problem.rank is None or len(grid) > 1:
         rank, rates, notes = _cross_validate(counts, starts, held, grid, repetitions, problem)
 

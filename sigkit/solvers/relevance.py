@@ -35,7 +35,7 @@ class Pruned(NamedTuple):
 
     @property
     def alive(self) -> np.ndarray:
-        return self.exposures.any(axis=1)
+        return self.exposures.sum(axis=1) > 0
 
 
 def prune(counts: np.ndarray, start: Start, prior: Prior, tolerance: float = 1e-6) -> Pruned:
@@ -102,6 +102,7 @@ def _window(
 ) -> int:
     """Take a window of steps, and leave the relevances at their best. `run` counts steps since momentum restarted."""
     signature_power, exposure_power, b, c, dispersion = prior
+    held = len(relevance) * 0  # not the literal, for which numba would compile `advance` again
     for step in range(WINDOW + 1):
         relevance.fill(b)
         _add_size(left[NOW], signature_power, relevance)
@@ -112,9 +113,9 @@ def _window(
             momentum = run / (run + 3) if accelerate else 0.0
             kl_step(right, left[AHEAD], data[0], no_weights, scratch)
             _penalise(right, exposure_power, dispersion, relevance)
-            agreement = advance(right, np.int64(0), momentum, 0.0)
+            agreement = advance(right, held, momentum, 0.0)
             kl_step(left, right[NOW], data[1], no_weights, scratch)
             _penalise(left, signature_power, dispersion, relevance)
-            agreement += advance(left, np.int64(0), momentum, 0.0)
+            agreement += advance(left, held, momentum, 0.0)
             run = run + 1 if accelerate and agreement > 0 else 0
     return run

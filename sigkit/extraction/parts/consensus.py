@@ -26,7 +26,7 @@ class Clustering(NamedTuple):
 def _claim_in_turn(cosines: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     order, replicates = np.empty(cosines.shape[:2], np.int64), np.arange(len(cosines))
     taken = np.zeros(order.shape)
-    for centroid in rng.permutation(order.shape[1]):
+    for centroid in rng.permutation(cosines.shape[1]):
         order[:, centroid] = nearest = (cosines[:, centroid] - taken).argmax(axis=1)
         taken[replicates, nearest] = np.inf
     return order
