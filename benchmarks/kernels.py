@@ -76,7 +76,7 @@ def race(catalogue: pd.DataFrame, rank: int, peer: Path | None) -> None:
     print(table.to_string(index=False, na_rep=""))
     medians = table.groupby("tool")[["wall", "cpu"]].median()
     speed = medians.loc[theirs["tool"].unique()].min() / medians
-    print(medians.join(speed.round(1), rsuffix=", times the faster peer").to_string())
+    print(medians.join(speed.round(1).add_suffix(", times the faster peer")).to_string())
 
 
 def breast(arguments: argparse.Namespace) -> None:

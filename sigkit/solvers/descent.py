@@ -5,7 +5,7 @@ steps (Cichocki and Phan 2009). Each update starts from a point extrapolated on 
 restarts when an update turns against it (O'Donoghue and Candes 2015). A multiplicative step barely moves an
 entry near zero, so an entry that should grow is also lifted by an additive step.
 
-Both factors have a row a signature (N x K and N x G), so one function updates either. Arrays are float32,
+Both factors have a row a signature (N x K and N x G). Arrays are float32,
 scaled so that the mean count is 1; losses are summed in float64.
 """
 
@@ -14,8 +14,10 @@ import numpy as np
 from sigkit.solvers.jit import kernel
 from sigkit.solvers.logarithm import vector_log
 
+Cells = tuple[np.ndarray, np.ndarray]  # a K x G array and its transpose
 FLOOR = np.float32(1e-10)  # entries can grow back from here, and their products are never denormal
 _DAMPING = np.float32(1e-8)  # keeps a row finite while its partner in the other factor is all but zero
+_BLOCK = 48  # samples whose cells stay in the processor's nearest cache
 WINDOW = 20  # steps between looks at the loss
 # The layers of a factor's state. An update multiplies AHEAD, the extrapolated value, by UP / DOWN.
 NOW, AHEAD, UP, DOWN, SCALE = range(5)
@@ -23,33 +25,58 @@ LIFT = 0.1  # the first additive step, as a share of SCALE, each entry's typical
 
 
 @kernel
-def kl_step(state: np.ndarray, other: np.ndarray, data: np.ndarray, weights: np.ndarray, scratch: np.ndarray) -> None:
-    """Set UP and DOWN in `state` (5 x N x P), so that DOWN - UP is the divergence's gradient at AHEAD.
+def kl_step(left: np.ndarray, right: np.ndarray, side: int, data: Cells, weights: Cells, scratch: np.ndarray) -> None:
+    """Set UP and DOWN so that DOWN - UP is the divergence's gradient, for `right` (side 0) or `left` (side 1).
 
-    `other` is N x Q, `data` is Q x P, `weights` is Q x P or empty, and `scratch` holds Q * P numbers.
+    `left` is 5 x N x K and `right` is 5 x N x G. `weights` may be empty, and `scratch` holds K * G numbers.
     """
-    cells, counts = scratch.reshape(data.shape), data.reshape(data.size)
-    np.dot(other.T, state[AHEAD], cells)
-    for i in range(len(counts)):
-        scratch[i] = counts[i] / scratch[i]
-    np.dot(other, cells, state[UP])
+    signatures, exposures = left[AHEAD], right[NOW if side else AHEAD]
+    (rank, channels), samples = signatures.shape, exposures.shape[1]
+    buffer, addend = np.empty(rank * _BLOCK, np.float32), np.empty((rank, channels), np.float32)
+    for start in range(0, samples, _BLOCK):
+        size = min(_BLOCK, samples - start)
+        block, cells = buffer[: rank * size].reshape(rank, size), scratch[: size * channels].reshape(size, channels)
+        for n in range(rank):
+            _copy_row(block[n], exposures[n, start:])
+        np.dot(block.T, signatures, cells)
+        counts = data[1][start : start + size].reshape(cells.size)
+        for i in range(len(counts)):
+            scratch[i] = counts[i] / scratch[i]
+        if not side:
+            np.dot(signatures, cells.T, block)
+            for n in range(rank):
+                _copy_row(right[UP, n, start : start + size], block[n])
+        elif not start:
+            np.dot(block, cells, left[UP])
+        else:
+            np.dot(block, cells, addend)
+            for n in range(rank):
+                for k in range(channels):
+                    left[UP, n, k] += addend[n, k]
+    _set_reach(left[DOWN] if side else right[DOWN], exposures if side else signatures, weights[side])
+
+
+@kernel
+def _set_reach(reach: np.ndarray, other: np.ndarray, weights: np.ndarray) -> None:
+    """``reach[:] = other @ weights``, where empty weights stand for ones."""
     if weights.size:
-        np.dot(other, weights, state[DOWN])
+        np.dot(other, weights, reach)
         return
     for n in range(len(other)):
         total = np.float32(0)
         for q in range(other.shape[1]):
             total += other[n, q]
-        for p in range(state.shape[2]):
-            state[DOWN, n, p] = total
+        for p in range(reach.shape[1]):
+            reach[n, p] = total
 
 
 @kernel
 def _least_squares_step(
     state: np.ndarray, other: np.ndarray, data: np.ndarray, weights: np.ndarray, scratch: np.ndarray, held: int
 ) -> None:
-    """As `kl_step`, but DOWN is AHEAD, and UP is where one sweep of exact row updates leads from there.
+    """Set DOWN to AHEAD in `state` (5 x N x P), and UP to where one sweep of exact row updates leads from there.
 
+    `other` is N x Q and `data` is Q x P.
     Weights, none above 1, are majorised: each cell's target moves from its fitted value by the weighted error.
     """
     now, new, targets = state[AHEAD], state[UP], data
@@ -61,7 +88,7 @@ def _least_squares_step(
     rest, gram = state[DOWN], np.empty((len(other), len(other)), np.float32)
     np.dot(other, targets, rest)
     np.dot(other, other.T, gram)
-    copy_into(new, now)
+    _copy_rows(new, now)
     for n in range(held, len(gram)):
         for m in range(len(gram)):
             overlap = gram[n, m] if m != n else np.float32(0)
@@ -70,7 +97,7 @@ def _least_squares_step(
         square = gram[n, n] + _DAMPING
         for p in range(new.shape[1]):
             new[n, p] = max((rest[n, p] + _DAMPING * now[n, p]) / square, FLOOR)
-    copy_into(rest, now)
+    _copy_rows(rest, now)
 
 
 @kernel
@@ -96,7 +123,7 @@ def advance(state: np.ndarray, held: int, momentum: float, lift: float) -> float
 def loss_of(
     left: np.ndarray, right: np.ndarray, data: np.ndarray, weights: np.ndarray, squared: bool, scratch: np.ndarray
 ) -> float:
-    """KL divergence or squared error of ``left.T @ right``; the other arrays are as in `kl_step`."""
+    """KL divergence or squared error of ``left.T @ right`` against K x G `data`."""
     np.dot(left.T, right, scratch.reshape(data.shape))
     counts, scales = data.reshape(data.size), weights.reshape(weights.size)
     for i in range(len(scales)):
@@ -113,19 +140,24 @@ def loss_of(
 
 
 @kernel
-def copy_into(target: np.ndarray, source: np.ndarray) -> None:
-    """``target[:] = source`` for matrices, which numba takes seconds to compile."""
-    for i in range(source.shape[0]):
-        for j in range(source.shape[1]):
-            target[i, j] = source[i, j]
+def _copy_row(target: np.ndarray, source: np.ndarray) -> None:
+    """Fill `target` from the start of `source`. Slice assignment is slower, and takes numba seconds to compile."""
+    for i in range(len(target)):
+        target[i] = source[i]
+
+
+@kernel
+def _copy_rows(target: np.ndarray, source: np.ndarray) -> None:
+    for n in range(len(target)):
+        _copy_row(target[n], source[n])
 
 
 @kernel
 def descend(
     left: np.ndarray,
     right: np.ndarray,
-    data: tuple[np.ndarray, np.ndarray],
-    weights: tuple[np.ndarray, np.ndarray],
+    data: Cells,
+    weights: Cells,
     squared: bool,
     held: int,
     tolerance: float,
@@ -135,7 +167,7 @@ def descend(
 ) -> tuple[float, int, bool]:
     """Lower the loss from the states `left` (5 x N x K) and `right` (5 x N x G), keeping the best factors in `best`.
 
-    `data` and `weights` each hold a K x G array and its transpose. Stops when two windows running gain less than
+    Stops when two windows running gain less than
     `tolerance` of the loss. A window that loses ground is undone and repeated with plain updates, which cannot
     lose, and the lift is halved. Returns the loss, the steps taken and whether the test was met.
     """
@@ -151,7 +183,7 @@ def descend(
                 if squared:
                     _least_squares_step(state, other, data[side], weights[side], scratch, first)
                 else:
-                    kl_step(state, other, data[side], weights[side], scratch)
+                    kl_step(left, right, side, data, weights, scratch)
                 agreement += advance(state, first, momentum, boost)
             run = run + 1 if agreement > 0 and not careful else 0
             done += 1
@@ -166,10 +198,10 @@ def descend(
         if careful:
             lift /= 2
             for layer in (NOW, AHEAD):
-                copy_into(left[layer], best[0])
-                copy_into(right[layer], best[1])
+                _copy_rows(left[layer], best[0])
+                _copy_rows(right[layer], best[1])
         else:
             lowest = loss
-            copy_into(best[0], left[NOW])
-            copy_into(best[1], right[NOW])
+            _copy_rows(best[0], left[NOW])
+            _copy_rows(best[1], right[NOW])
     return lowest, done, quiet >= 2

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sigkit.solvers.descent import AHEAD, FLOOR, NOW, SCALE, descend
+from sigkit.solvers.descent import AHEAD, FLOOR, NOW, SCALE, Cells, descend
 
 LOSSES = ("kl", "frobenius")
 Start = tuple[np.ndarray, np.ndarray]  # K x N signatures and N x G exposures, on any scale
@@ -77,7 +77,7 @@ def states_of(signatures: np.ndarray, exposures: np.ndarray) -> tuple[np.ndarray
     return left, right
 
 
-def both_ways(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def both_ways(cells: np.ndarray) -> Cells:
     """A matrix and its transpose, as the kernels read them."""
     return np.ascontiguousarray(cells, np.float32), np.ascontiguousarray(cells.T, np.float32)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sigkit.solvers.descent import AHEAD, DOWN, NOW, UP, WINDOW, advance, kl_step, loss_of
+from sigkit.solvers.descent import AHEAD, DOWN, NOW, UP, WINDOW, Cells, advance, kl_step, loss_of
 from sigkit.solvers.factorisation import NO_WEIGHTS, Start, both_ways, states_of
 from sigkit.solvers.jit import kernel
 
@@ -43,12 +43,13 @@ def prune(counts: np.ndarray, start: Start, prior: Prior, tolerance: float = 1e-
     signatures, exposures = start[0].copy(), np.zeros(start[1].shape)
     left, right = states_of(*start)
     data, scratch = both_ways(counts), np.empty(counts.size, np.float32)
+    no_weights, constants = both_ways(NO_WEIGHTS), tuple(map(float, prior))
     alive, relevance = np.arange(len(exposures)), np.empty(len(exposures))
     gone, negligible = min(_GONE, _GONE * counts.sum()), 1e-4 * counts.sum()
     last, run, quiet, accelerate = np.inf, 0, 0, False
     for _ in range(_MOST_WINDOWS):
         current = np.empty(len(alive))
-        run = _window(left, right, data, NO_WEIGHTS, scratch, tuple(map(float, prior)), current, run, accelerate)
+        run = _window(left, right, data, no_weights, scratch, constants, current, run, accelerate)
         relevance[alive] = current
         divergence = loss_of(left[NOW], right[NOW], data[0], NO_WEIGHTS, False, scratch)
         objective = divergence + prior.dispersion * prior.c * (1 + np.log(relevance)).sum()
@@ -92,8 +93,8 @@ def _penalise(state: np.ndarray, power: float, dispersion: float, relevance: np.
 def _window(
     left: np.ndarray,
     right: np.ndarray,
-    data: tuple[np.ndarray, np.ndarray],
-    no_weights: np.ndarray,
+    data: Cells,
+    no_weights: Cells,
     scratch: np.ndarray,
     prior: tuple[float, ...],
     relevance: np.ndarray,
@@ -111,11 +112,11 @@ def _window(
             relevance[n] /= c
         if step < WINDOW:
             momentum = run / (run + 3) if accelerate else 0.0
-            kl_step(right, left[AHEAD], data[0], no_weights, scratch)
-            _penalise(right, exposure_power, dispersion, relevance)
-            agreement = advance(right, held, momentum, 0.0)
-            kl_step(left, right[NOW], data[1], no_weights, scratch)
-            _penalise(left, signature_power, dispersion, relevance)
-            agreement += advance(left, held, momentum, 0.0)
+            agreement = 0.0
+            for side in range(2):
+                state, power = (left, signature_power) if side else (right, exposure_power)
+                kl_step(left, right, side, data, no_weights, scratch)
+                _penalise(state, power, dispersion, relevance)
+                agreement += advance(state, held, momentum, 0.0)
             run = run + 1 if accelerate and agreement > 0 else 0
     return run
