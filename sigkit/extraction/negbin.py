@@ -46,16 +46,19 @@ class _Job:
             raise progress.Cancelled
 
 
-def extract(problem: Problem, *, searches: int = 12, distinct: float = 0.9, tolerance: float = 1.0) -> Solution:
+def extract(
+    problem: Problem, *, searches: int | None = None, distinct: float = 0.9, tolerance: float = 1.0
+) -> Solution:
     """Extract signatures and choose their number.
 
     Parameters
     ----------
     problem : Problem
-    searches : int
-        The most independent searches to run. Only four are run if those agree.
+    searches : int, optional
+        The most independent searches to run; only four are run if those agree. By default 15, falling to 5
+        between 400 and 1,200 samples.
     distinct : float
-        Signatures whose cosine reaches this are reported as one process. Not applied when the rank is given.
+        Signatures whose cosine and correlation reach this are reported as one, unless the rank is given.
     tolerance : float
         Scales how much a signature may vary between tumours before a second one is needed.
 
@@ -63,6 +66,8 @@ def extract(problem: Problem, *, searches: int = 12, distinct: float = 0.9, tole
     -------
     Solution
     """
+    if searches is None:
+        searches = min(max(6000 // len(problem.samples), 5), 15)
     searches = whole_number("searches", searches)
     cells = Cells.of(problem.counts, problem.weights, number_between("tolerance", tolerance, 0, 100))
     job = _Job(problem, cells, number_between("distinct", distinct, 0, 1))

@@ -12,10 +12,14 @@ CO_OCCURRENCE = 0.3
 
 
 def merge_variants(signatures: np.ndarray, amounts: np.ndarray, fixed: int, distinct: float) -> np.ndarray:
-    """Average, by their `amounts`, signatures whose cosine reaches `distinct`. A fixed one absorbs its variants."""
+    """Average, by their `amounts`, signatures whose cosine and correlation both reach `distinct`.
+
+    The correlation keeps flat signatures apart, whose cosines are always high. A fixed one absorbs its variants.
+    """
     signatures, amounts = signatures.copy(), amounts + 1e-9
     while len(signatures) > fixed:
-        similarity = np.triu(cosine_matrix(signatures.T, signatures.T), 1)
+        centred = signatures.T - 1 / signatures.shape[1]
+        similarity = np.triu(np.minimum(cosine_matrix(signatures.T, signatures.T), cosine_matrix(centred, centred)), 1)
         similarity[:, :fixed] = 0
         kept, variant = np.unravel_index(similarity.argmax(), similarity.shape)
         if similarity[kept, variant] < distinct:

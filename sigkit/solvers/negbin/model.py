@@ -13,7 +13,7 @@ SPARSITY = 2.0  # strength of the prior that pulls a signature's undetermined ch
 MOMENTUM = 0.85
 SCREEN_EVERY = 5  # passes between looks at the signatures that a sample seems not to have
 CHECK_EVERY = 8  # steps between looks at the evidence
-TOLERANCE = 0.1  # nats a step
+TOLERANCE = 1.0, 0.002  # the change between looks at which a fit ends: nats, or nats a sample if that is more
 _NOT_WANTED = np.empty((0, 0), np.float32)
 
 
@@ -134,12 +134,13 @@ class Model:
 
     def fit(self, steps: int) -> Self:
         """Take EM steps until the evidence stops rising, or `steps` at most."""
+        tolerance = max(TOLERANCE[0], TOLERANCE[1] * len(self.states))
         previous, last, streak = self.signatures, -np.inf, 0
         for step in range(1, steps + 1):
             improved = self.infer()._maximised()
             if step == steps or step % CHECK_EVERY == 0:
                 self._score()
-                if step == steps or abs(self.evidence - last) < TOLERANCE * CHECK_EVERY:
+                if step == steps or abs(self.evidence - last) < tolerance:
                     break
                 streak, last = streak if self.evidence > last else 0, self.evidence
             ahead = np.maximum(improved + min(streak / (streak + 3), MOMENTUM) * (improved - previous), improved / 2)

@@ -12,6 +12,7 @@ from sigkit.solvers.nnls import nnls
 MAX_DISPERSION = 0.25  # beyond this, misfit would hide the signatures that cause it
 # The least variation granted to any signature between tumours, as the first and third of the sources below.
 TOLERATED = np.array([0.005, 0.0, 0.03])
+LARGE_COHORT = 600  # variation that a tissue shares does not average out, so beyond this more of it is granted
 SCALES = 1e-4, 1e8  # the burdens that float32 can weigh
 OUTLIER = 25.0  # squared standardised residuals are cut here when the dispersion is estimated
 
@@ -44,7 +45,8 @@ class Cells:
         observed = np.minimum(counts / np.maximum(scale, SCALES[0]), 1e4)
         observed, unit = (np.ascontiguousarray(values.T, dtype=np.float32) for values in (observed, unit))
         in_use = float(np.minimum(counts.sum(axis=1), 1).sum())
-        return cls(observed, unit, np.full_like(unit, 0.1), np.zeros(3), tolerance * TOLERATED, in_use)
+        tolerated = TOLERATED * tolerance * np.clip(np.sqrt(len(unit) / LARGE_COHORT), 1, 3)
+        return cls(observed, unit, np.full_like(unit, 0.1), np.zeros(3), tolerated, in_use)
 
     @cached_property
     def planes(self) -> np.ndarray:

@@ -9,9 +9,10 @@ from sigkit.solvers.negbin.proposals import propose
 from sigkit.solvers.nnls import nnls
 
 CANDIDATES = 4  # births that must all fail before growth stops
-CYCLES = 4  # rounds of growing and pruning
+CYCLES = 3  # rounds of growing and pruning
 LAPS, LAP = 6, 10  # a trial gets this many laps of this many steps
 HOPELESS = 1500.0  # nats behind after one lap
+MOST_DOUBTED = 10  # removals tried in a cycle
 NEARLY_A_MIX = 0.88  # a signature this close to a mix of the others is always tried for removal
 
 
@@ -24,14 +25,14 @@ def gain(larger: Model, smaller: Model) -> float:
     return min(larger.evidence - smaller.evidence, larger.accuracy - smaller.accuracy)
 
 
-def race(trial: Model, current: Model, finish: bool = False) -> float:
-    """Fit `trial` until it leads `current` (unless told to `finish`) or cannot catch up; return its lead."""
+def race(trial: Model, current: Model) -> float:
+    """Fit `trial` until it leads `current` or cannot catch up; return its lead."""
     trial.infer(2)
     lead = -np.inf
     for lap in range(LAPS):
         trial.fit(LAP)
         last, lead = lead, gain(trial, current) if trial.rank > current.rank else -gain(current, trial)
-        if lead < -HOPELESS or (not finish and (lead > 0 or lead + 0.7 * (lead - last) * (LAPS - lap) < 0)):
+        if lead < -HOPELESS or lead > 0 or lead + 0.7 * (lead - last) * (LAPS - lap) < 0:
             break
     return lead
 
@@ -66,8 +67,8 @@ def doubtful(model: Model) -> list[int]:
 
 def best_death(model: Model) -> tuple[float, Model | None]:
     """The model that loses least by giving up one signature, and its lead."""
-    trials = (model.without(row) for row in doubtful(model))
-    leads = ((race(trial, model, finish=True), trial) for trial in trials)
+    trials = (model.without(row) for row in doubtful(model)[:CANDIDATES])
+    leads = ((race(trial, model), trial) for trial in trials)
     return max(leads, key=lambda pair: pair[0], default=(-np.inf, None))
 
 
@@ -86,10 +87,10 @@ def search(model: Model, rng: np.random.Generator, limit: int, check: Callable[[
         if cycle and model.rank == before:
             break
         before = model.rank
-        model = _pruned(model.settle(200), check)
+        model = _pruned(model.settle(120), check)
         if model.rank == before:
             break
-    return model.settle(100)
+    return model.settle(80)
 
 
 def resize(model: Model, rng: np.random.Generator, rank: int, check: Callable[[], None]) -> Model:
@@ -110,13 +111,13 @@ def _grown(model: Model, rng: np.random.Generator, limit: int, check: Callable[[
         lead, larger = best_birth(model, rng)
         if larger is None or lead <= 0:
             break
-        model = larger.settle(8 if lead > 500 else 48)
+        model = larger.settle(8 if lead > larger.cost[-1] else 40)
     return model
 
 
 def _pruned(model: Model, check: Callable[[], None]) -> Model:
     alive = list(range(model.rank))
-    for row in doubtful(model):
+    for row in doubtful(model)[:MOST_DOUBTED]:
         check()
         if model.rank > 1 and race(smaller := model.without(alive.index(row)), model) > 0:
             model = smaller.settle(48)

@@ -13,7 +13,7 @@ from sigkit.solvers.jit import kernel
 
 PSEUDOCOUNT = 0.1  # added to both a count and its mean, so that one stray mutation has a bounded weight
 DAMPING = 0.8  # how far a pass moves each marginal towards its exact moments
-ENTER, LEAVE = 0.03, 0.015  # probabilities of presence at which a signature gains and loses its site
+ENTER, LEAVE = 0.08, 0.04  # probabilities of presence at which a signature gains and loses its site
 TIGHTEST = 1e4  # a site's precision, over the likelihood's
 LOOSEST = 0.5  # and its least, over the slab's: looser sites let the shares of similar signatures swing
 FARTHEST = 2.0  # the likelihood is expanded where a sample's shares sum to within this factor of 1
@@ -124,7 +124,10 @@ def _update_sites(
         penalty += support - (shift - 0.5 * precision * share) * share
         freedom += precision * variance
         wanted = 1.0 / (variance + DAMPING * (spread - variance)) - precision
-        site, move = min(max(wanted, LOOSEST * prior[1, n] ** 2, 1.0), TIGHTEST * (precision + 1.0)), DAMPING * (share - centre)
+        site, move = (
+            min(max(wanted, LOOSEST * prior[1, n] ** 2, 1.0), TIGHTEST * (precision + 1.0)),
+            DAMPING * (share - centre),
+        )
         state[n, SHARE], state[n, PRESENCE], state[n, SUPPORT] = share, presence, support
         state[n, SITE_PRECISION], state[n, SITE_SHIFT] = site, (centre + move) * (precision + site) - shift
         for j in range(size):
