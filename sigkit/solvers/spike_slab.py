@@ -18,7 +18,7 @@ from sigkit.solvers.sweep import PIVOTS, SCORES, conditional, slide, start_table
 
 BINS = 48
 BINS_PER_ROOT = 32.0  # Bin i holds the shares whose square root is in [i, i + 1) / BINS_PER_ROOT.
-_LOGISTIC_SCALE = 0.65  # In standard deviations: a little wider than the Gaussian it replaces.
+_PROPOSAL_SCALE = 0.85  # In standard deviations of the approximation.
 
 
 @kernel
@@ -50,21 +50,29 @@ def _log_posterior(
 
 
 @kernel
+def _proposal_shape(mean: float, variance: float) -> tuple[float, float, float]:
+    """Student's t with two degrees of freedom, cut off at a share of zero: its scale, the cut, and the mass kept.
+
+    Its heavy tails let a chain leave a state that the approximation takes to be impossible.
+    """
+    scale = _PROPOSAL_SCALE * math.sqrt(variance)
+    cut = min(-mean / scale, 1.0)
+    return scale, cut, 0.5 - 0.5 * cut / math.sqrt(2 + cut * cut)
+
+
+@kernel
 def _propose(mean: float, variance: float) -> float:
-    """Draw a share from a logistic distribution cut off at zero."""
-    scale = _LOGISTIC_SCALE * math.sqrt(variance)
-    cut = min(-mean / scale, 3.0)
-    uniform = np.random.random()
-    return max((math.log((uniform + math.exp(cut) + 1e-300) / (1 - uniform)) - cut) * scale, 1e-12)
+    scale, cut, kept = _proposal_shape(mean, variance)
+    above = min(max(kept * np.random.random(), 1e-15), 1 - 1e-15)
+    return max(((1 - 2 * above) / math.sqrt(2 * above * (1 - above)) - cut) * scale, 1e-12)
 
 
 @kernel
 def _log_proposal(share: float, mean: float, variance: float) -> float:
     """Log density of `_propose`."""
-    scale = _LOGISTIC_SCALE * math.sqrt(variance)
-    cut = min(-mean / scale, 3.0)
-    distance = abs(share / scale + cut)
-    return math.log((1 + math.exp(cut)) / (scale * (1 + math.exp(-distance)) ** 2)) - distance
+    scale, cut, kept = _proposal_shape(mean, variance)
+    spread = 2 + (share / scale + cut) ** 2
+    return -math.log(scale * kept * spread * math.sqrt(spread))
 
 
 @kernel

@@ -12,7 +12,7 @@ from sigkit.solvers.nnls import nnls_rows
 from sigkit.solvers.spike_slab import sample_shares
 
 _DISPERSION_SPREAD = 0.5  # Coefficient of variation of the dispersion between samples.
-_MISFIT_VARIANCE = 0.1  # Squared relative error allowed in an average channel, at full misfit.
+_MISFIT_VARIANCE = 0.085  # Squared relative error allowed in an average channel, at full misfit.
 _BACKGROUND = 1e-4  # This share, up to one mutation, is spread over all channels so that no count is impossible.
 _LEAST_DISPERSION = 1e-6
 _MOST_DISPERSION = 5.0
@@ -73,12 +73,15 @@ class Chains:
         self._refresh()
 
     def _starting_shares(self, sample: int) -> np.ndarray:
-        """Weighted least squares, less its negligible shares."""
+        """Weighted least squares, then a few EM steps, which give the tallest channels their due."""
         counts = self.counts[sample]
+        profiles = self.scale[sample, :, None] * self.signatures * self.weights[sample]
         error = np.sqrt(1 + counts + 0.02 * counts**2)
-        design = self.scale[sample, :, None] * self.signatures * (self.weights[sample] / error)
+        design = profiles / error
         shares = nnls_rows(design @ design.T, (design @ (counts / error))[None])[0]
-        return np.where(shares > 3e-4, np.minimum(shares, 1), 0)
+        for _ in range(3):
+            shares *= profiles @ (counts / (shares @ profiles + self.background[sample])) / self.totals[sample]
+        return np.where(shares > 3e-4, shares, 0)
 
     def use(self, signatures: np.ndarray, misfit: float) -> None:
         """Explain the counts with these signatures from now on."""

@@ -24,6 +24,7 @@ _PRESSED_ROUNDS = 8
 _PASSES = 5
 _BENDING = 0.05  # Prior variance of a signature's relative change in a channel, at full misfit.
 _TYPICAL_CORRELATION = 0.08  # Between the residuals of two real tumours of one type.
+_PRIOR_LOG_ODDS = 1.7  # That excess variance is a shared misfit, as it is in real tumours.
 _DEGREES_OF_FREEDOM = 60  # Of the agreement statistic, when the reference is right.
 _SLIGHT_DISPERSION = 0.004  # Misfit well below this cannot mislead the fit.
 
@@ -84,13 +85,15 @@ def _misfit(batches: Sequence[Chains], dispersion: float) -> float:
     """
     parts = []
     for chains in batches:
-        mean = chains.mean * chains.totals / chains.mean.sum(axis=1, keepdims=True)
-        parts.append((chains.counts - mean) / np.sqrt(mean * (1 + chains.excess_variance() * mean)))
+        error = np.sqrt(chains.mean * (1 + chains.excess_variance() * chains.mean))
+        residual, height = (chains.counts - chains.mean) / error, chains.mean / error
+        slope = (residual * height).sum(axis=1) / (height**2).sum(axis=1)
+        parts.append(residual - slope[:, None] * height)  # An error in a sample's overall height is no misfit.
     residuals = np.concatenate(parts)
     agreement = (residuals.sum(axis=0) ** 2).sum() / max((residuals**2).sum(), 1e-300)
     if_shared = 1 + (len(residuals) - 1) * _TYPICAL_CORRELATION
     evidence = _DEGREES_OF_FREEDOM / 2 * (agreement * (1 - 1 / if_shared) - np.log(if_shared))
-    return round(float(expit(evidence + 1) * dispersion / (dispersion + _SLIGHT_DISPERSION)), 3)
+    return round(float(expit(evidence + _PRIOR_LOG_ODDS) * dispersion / (dispersion + _SLIGHT_DISPERSION)), 3)
 
 
 def _bend_signatures(batches: Sequence[Chains], reference: np.ndarray, misfit: float) -> None:

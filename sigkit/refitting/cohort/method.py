@@ -168,9 +168,9 @@ def _solution(problem: Problem, names: pd.Index, found: dict[str, np.ndarray]) -
 
 def _frequent_stand_ins(stand_ins: np.ndarray, carriers: np.ndarray, names: pd.Index) -> list[str]:
     """For each signature, the names of those that could often replace it, most frequent first."""
-    named = []
+    named, labels = [], names.to_numpy()
     for column, carried in zip(stand_ins.T, carriers, strict=True):
         tally = np.bincount(column[column >= 0], minlength=len(names))
-        frequent = [n for n in np.argsort(-tally, kind="stable") if tally[n] > _FREQUENT_STAND_IN * carried]
-        named.append(", ".join(map(str, names[frequent])))
+        order = np.argsort(-tally, kind="stable")
+        named.append(", ".join(map(str, labels[order[tally[order] > _FREQUENT_STAND_IN * carried]])))
     return named

@@ -10,6 +10,7 @@ from sigkit.solvers.spike_slab import BINS, BINS_PER_ROOT
 _WIDTHS = np.diff((np.arange(BINS + 1) / BINS_PER_ROOT) ** 2)
 _CENTRES = ((np.arange(BINS) + 0.5) / BINS_PER_ROOT) ** 2
 _BASE_WEIGHT = 2.5  # Samples' worth of trust in the starting histogram of shares.
+_SUSPICION = 0.7  # At full misfit, evidence is marked down by up to this power of a signature's base prevalence.
 _DOUBT = 0.35  # Standard deviations taken off a count of carriers that the samples leave uncertain.
 _SLIGHT_SHARE = 0.005  # Smaller shares are played down, or noise would be learned as a trace.
 _LARGEST_COHORT = 200  # Beyond it, a signature unseen so far becomes no harder to call.
@@ -84,10 +85,10 @@ class Prior:
 def pool_draws(draws: np.ndarray, base: np.ndarray, misfit: float) -> tuple[np.ndarray, np.ndarray]:
     """Prevalences and histograms of shares from draws of shape (samples, passes, signatures).
 
-    Each signature's best carrier is left out, so that no sample vouches for itself and signatures
-    that nothing supports fade away. Samples that share a misfit repeat each other's evidence, so
-    they count for less (the design effect of survey sampling). Misfit also mimics rare signatures, so one that
-    no other sample carries needs more evidence.
+    Each signature's best carrier is left out, so that no sample vouches for itself and signatures that nothing
+    supports fade away. Samples that share a misfit repeat each other's evidence, so they count for less (the design
+    effect of survey sampling). A seldom-known signature that turns up in most of them probably patches that misfit,
+    so it is marked down; one that is really there has evidence enough in each sample.
     """
     samples, passes, signatures = draws.shape
     present = draws > 0
@@ -96,7 +97,9 @@ def pool_draws(draws: np.ndarray, base: np.ndarray, misfit: float) -> tuple[np.n
     doubt = np.sqrt((carriers * (1 - carriers)).sum(axis=0)) * (1 - seen / samples)
     support = np.maximum(seen - carriers.max(axis=0) - _DOUBT * doubt, 0)
     design_effect = 1 + misfit * (samples - 1) / _INDEPENDENT_SAMPLES
-    unseen = base ** (1 + misfit / 2) * np.sqrt(design_effect) * max(1.0, samples / _LARGEST_COHORT)
+    suspicion = base ** (_SUSPICION * misfit)
+    support *= suspicion ** np.sqrt(seen / samples)
+    unseen = base * suspicion * min(samples, _INDEPENDENT_SAMPLES) ** misfit * max(1.0, samples / _LARGEST_COHORT)
     prevalence = np.minimum((support + unseen) / (samples - 1 + design_effect), 0.995)
 
     bins = np.minimum((np.sqrt(draws[present]) * BINS_PER_ROOT).astype(int), BINS - 1)
