@@ -10,6 +10,7 @@ from IPython.display import HTML, Markdown, display
 from sigkit import plots
 from sigkit.catalogue.ledger import describe_drops
 from sigkit.catalogue.mutations import Mutations
+from sigkit.evaluation.matching import NEW
 from sigkit.refitting.verdicts import VERDICTS, verdicts
 from sigkit.results import Fit
 
@@ -39,7 +40,8 @@ def table(frame: pd.DataFrame, most: int = 200) -> HTML:
     shown = frame.head(most).apply(_readable).rename(columns=lambda name: str(name).replace("_", " "))
     rest = f"<p>The first {most} of {len(frame):,} rows.</p>" if len(frame) > most else ""
     with pd.option_context("display.max_colwidth", None):
-        html = shown.to_html(border=0, index_names=False, na_rep="", classes="tex2jax_ignore mathjax_ignore")
+        labelled = not isinstance(frame.index, pd.RangeIndex)
+        html = shown.to_html(border=0, index=labelled, index_names=False, classes="tex2jax_ignore mathjax_ignore")
     return HTML(html + rest)
 
 
@@ -130,7 +132,10 @@ def refit_findings(fit: Fit) -> str:
 
 
 def extraction_findings(fit: Fit, matches: pd.DataFrame | None) -> str:
-    """An extraction in a sentence."""
+    """An extraction in a sentence. `matches` is the table of `sigkit.match`, with `decompose`'s decomposition."""
     rank = fit.signatures.shape[1]
     found = f"De novo extraction found {rank} signature{'s' * (rank != 1)}"
-    return f"{found}." if matches is None else f"{found}, matching {', '.join(map(str, matches['match']))}."
+    if matches is None:
+        return f"{found}."
+    names = matches["match"].where(matches["match"] != NEW, "a mix (" + matches["decomposition"] + ")")
+    return f"{found}, most like {', '.join(map(str, names.mask(names == f'a mix ({NEW})', 'nothing known')))}."
