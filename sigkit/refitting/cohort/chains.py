@@ -49,18 +49,17 @@ class Chains:
     state, shares : (samples, signatures)
         The latest draw, and the mean of the latest run, as fractions of each sample's total.
     dispersion : (samples, 1)
-    mean, noise_shape : (samples, channels)
-        The counts expected at `shares`, and the sum of the signatures' squared parts of each. Noise belongs to
-        each signature, so it partly cancels in a channel that several feed.
+    mean : (samples, channels)
+        The counts expected at `shares`.
+    noise_shape : (samples, channels)
+        What scales the dispersion in each channel. Noise belongs to each signature, so it partly cancels in a
+        channel that several feed; under misfit it is also smaller at a spectrum's peaks.
+    allowance : (samples, channels) or (1,)
+        The squared relative error put down to misfit.
     """
 
     def __init__(
-        self,
-        counts: np.ndarray,
-        weights: np.ndarray,
-        signatures: np.ndarray,
-        seeds: np.ndarray,
-        prior: Prior,
+        self, counts: np.ndarray, weights: np.ndarray, signatures: np.ndarray, seeds: np.ndarray, prior: Prior
     ) -> None:
         self.counts, self.weights, self.seeds = counts, weights, seeds
         self.totals = counts.sum(axis=1, keepdims=True)

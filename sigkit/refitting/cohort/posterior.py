@@ -105,16 +105,20 @@ def _detection_limits(tables: np.ndarray, prior: Prior, totals: np.ndarray) -> n
 
 
 def _stand_ins(tables: np.ndarray, prior: Prior) -> np.ndarray:
-    """For each signature in use, the likeliest unused one that would fit about as well in its place, or -1."""
+    """For each signature in use, the likeliest other that would fit about as well in its place, or -1.
+
+    That is an unused one to swap it for, or one in use that could take over most of its mutations.
+    """
     used, precision, score = _evidence(tables, prior)
     gain = np.maximum(score, 0) ** 2 / precision
     samples, signatures = np.nonzero(used)
     overlap, pivot = tables[samples, signatures], tables[samples, PIVOTS, signatures, None]
     score_without = score[samples] - overlap * tables[samples, SCORES, signatures, None] / pivot
     precision_without = precision[samples] - overlap**2 / pivot
-    gain_without = np.maximum(score_without, 0) ** 2 / precision_without
+    gain_without = np.where(used[samples], 0, np.maximum(score_without, 0) ** 2 / precision_without)
     needed = np.maximum(gain[samples, signatures, None] - _CLOSE_FIT, _CLOSE_FIT)
     fits = ~used[samples] & (gain_without > np.maximum(needed, 2 * gain[samples])) & (score_without < precision_without)
+    fits |= used[samples] & (gain[samples, signatures, None] < _CLOSE_FIT) & (overlap > -pivot / 2)
     best = np.where(fits, gain_without / 2 + prior.log_odds, -np.inf).argmax(axis=1)
     stand_ins = np.full(used.shape, -1, np.int16)
     stand_ins[samples, signatures] = np.where(fits.any(axis=1), best, -1)
