@@ -1,6 +1,7 @@
 """Time catalogues against a bare pysam loop that counts SBS96 and checks nothing.
 
     python benchmarks/catalogue.py snvs maf joint indels small_files fasta_forms matrix
+    python benchmarks/catalogue.py sigprofiler --peer PYTHON    the same SNVs beside SigProfilerMatrixGenerator
     python benchmarks/catalogue.py scale                        50 million SNVs on 3 Gb; needs 6 GB of disk
 
 Inputs are synthetic, and are written to a temporary folder. Kernels are compiled before the clock starts.
@@ -20,7 +21,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pysam
-from harness import run_parts, run_peer, timed
+from harness import Timing, run_parts, run_peer, timed
 
 import sigkit
 
@@ -82,18 +83,56 @@ def catalogues(source, genome, kinds=("SBS96", "SBS1536", "DBS78")):
 
 def compare(name, ours, theirs, peer="pysam loop"):
     mine, other = timed(ours, 3), timed(theirs)
+    report(name, mine, other, peer)
+    return mine.result, other.result
+
+
+def report(name, mine, other, peer):
     print(
         f"{name}: sigkit {mine.wall:.2f} s, {peer} {other.wall:.2f} s, ratio {other.wall / mine.wall:.1f} "
         f"(CPU {mine.cpu:.2f} s and {other.cpu:.2f} s, ratio {other.cpu / mine.cpu:.1f})",
         flush=True,
     )
-    return mine.result, other.result
 
 
 def snvs(arguments):
     folder, genome = case(arguments.data)
     mine, other = compare("1M SNVs, 100 VCFs", lambda: catalogues(folder, genome), lambda: pysam_loop(folder, genome))
     assert mine[0].to_numpy().sum() == sum(n for (_, (bases, _)), n in other.items() if "N" not in bases)
+
+
+SIGPROFILER = """
+import hashlib, json, pathlib, sys, time
+from SigProfilerMatrixGenerator.scripts import reference_genome_manager, save_tsb_192
+from SigProfilerMatrixGenerator.scripts.SigProfilerMatrixGeneratorFunc import SigProfilerMatrixGeneratorFunc
+root = pathlib.Path(sys.argv[1])
+encoded = root / "tsb/synthetic"
+save_tsb_192.save_tsb(root / "strings", root / "transcripts", encoded)
+sums = {path.stem: hashlib.md5(path.read_bytes()).hexdigest() for path in encoded.iterdir()}
+reference_genome_manager.CHECKSUMS["synthetic"] = sums
+wall, cpu = time.perf_counter(), time.process_time()
+matrices = SigProfilerMatrixGeneratorFunc("run", "synthetic", f"{root}/vcf/", volume=str(root))
+print("\\n" + json.dumps([time.perf_counter() - wall, time.process_time() - cpu, matrices["DINUC"].to_dict()]))
+"""
+
+
+def sigprofiler(arguments):
+    """SigProfilerMatrixGenerator with its defaults. Its clock starts after it has encoded the genome."""
+    if arguments.peer is None:
+        print("Skipped: give --peer.")
+        return
+    (folder, genome), root = case(arguments.data), ROOT / "peer"
+    shutil.copytree(folder, root / "vcf")
+    for name in ("strings", "transcripts", "tsb/synthetic"):
+        (root / name).mkdir(parents=True)
+    fasta = pysam.FastaFile(str(genome))
+    for name in fasta.references:
+        (root / f"strings/{name[3:]}.txt").write_text(fasta.fetch(name).upper())
+        (root / f"transcripts/{name[3:]}_transcripts.txt").write_text(f"g\tt\t{name[3:]}\t1\t1000\t9000\n")
+    mine = timed(lambda: catalogues(folder, genome), 3)
+    wall, cpu, doublets = run_peer(arguments.peer, SIGPROFILER, root)
+    report("1M SNVs, 100 VCFs", mine, Timing(wall, cpu, None), "SigProfilerMatrixGenerator")
+    print(f"DBS78 cells that differ: {(pd.DataFrame(doublets) - mine.result[2]).ne(0).sum().sum()}")
 
 
 def maf(arguments):
@@ -212,4 +251,4 @@ def scale(arguments):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, snvs, maf, joint, indels, small_files, fasta_forms, matrix, scale)
+    run_parts(__doc__, snvs, sigprofiler, maf, joint, indels, small_files, fasta_forms, matrix, scale)

@@ -11,6 +11,8 @@ from sigkit.files.sources import file_source
 from sigkit.files.variants import VARIANTS
 from sigkit.storage import PathLike
 
+_LINE_START = 20_000  # bytes of each line that are looked at
+
 
 def is_matrix(path: PathLike) -> bool:
     """Whether `path` is for `read_matrix` and not for `read_mutations`.
@@ -22,7 +24,7 @@ def is_matrix(path: PathLike) -> bool:
         return saved_matrix(path) is not None
     try:
         with closing(file_source(path).blocks) as blocks:
-            lines = next(blocks, b"").splitlines()[:PREVIEW_ROWS]
+            lines = [line[:_LINE_START] for line in next(blocks, b"").splitlines()[:PREVIEW_ROWS]]
         rows = [cells for _, cells in text_rows(b"\n".join(lines).decode(errors="replace"), Path(path))]
     except InputError:
         return False

@@ -13,6 +13,7 @@ import pandas as pd
 
 from sigkit.errors import InputError, listed
 from sigkit.files.streams import decode, local_file, open_bytes
+from sigkit.limits import check_size
 from sigkit.storage import PathLike
 
 SEPARATORS = "\t;,| "
@@ -94,7 +95,11 @@ def text_rows(text: str, path: Path) -> list[Row]:
     """The rows with content of a text table."""
     lines = io.StringIO(text, newline=None).readlines()
     filled = (line for line in lines if line.strip() and not line.startswith("#"))
-    separator = _separator(list(itertools.islice(filled, PREVIEW_ROWS)))
+    preview = list(itertools.islice(filled, PREVIEW_ROWS))
+    separator = _separator(preview)
+    if preview and separator != " ":  # refuse before the cells take memory
+        check_size("samples", preview[-1].count(separator), str(path))
+        check_size("matrix cells", preview[-1].count(separator) * len(lines), str(path))
     if separator == " ":
         lines = [line.strip() + "\n" for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -126,7 +131,7 @@ def _extent(cells: list[str]) -> int:
 
 
 def _filled(cells: list[str]) -> int:
-    return sum(1 for cell in cells if cell.strip())
+    return len(cells) - list(map(str.strip, cells)).count("")
 
 
 def _is_comment(cells: list[str]) -> bool:

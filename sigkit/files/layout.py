@@ -17,6 +17,7 @@ from sigkit.files.streams import decode
 
 CHROMOSOME_NAMES = "chrom chromosome chr seqnames seqname contig chromosomename seqid"
 _LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n)")
+_MOST_NAMED = 1000  # columns searched for a role's name
 _MAX_PREAMBLE_BYTES = 2**28
 
 
@@ -111,9 +112,9 @@ def _recognise(line: bytes, schema: Schema) -> tuple[str, list[str], dict[str, i
     """The separator ("" if none fits), cells and roles of a line, and whether it is a header."""
     text = line.decode(errors="replace")
     nearest: dict[str, int] = {}
-    for separator in SEPARATORS:
+    for separator in (separator for separator in SEPARATORS if separator in text):
         cells = split_line(text.removeprefix("#"), separator)
-        named = [(schema.ranks.get(simplify(cell)), -column) for column, cell in enumerate(cells)]
+        named = [(schema.ranks.get(simplify(cell)), -column) for column, cell in enumerate(cells[:_MOST_NAMED])]
         ranked = sorted(((found[1], -at, found[0]) for found, at in named if found), reverse=True)
         roles = {role: column for _, column, role in ranked}
         if set(schema.required) <= set(roles):

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from sigkit import channels, limits, storage, tables
 from sigkit.errors import InputError, listed
@@ -54,7 +55,7 @@ def read_matrix(path: PathLike, *, counts: bool = False) -> pd.DataFrame:
     matrix.index, matrix.columns = storage.from_text(matrix.index), storage.from_text(matrix.columns)
     refuse_repeats(matrix.index.tolist(), "channel", grid.path)
     refuse_repeats(matrix.columns.tolist(), "sample or signature name", grid.path)
-    limits.check_size("samples", matrix.shape[1])
+    limits.check_size("samples", matrix.shape[1], str(grid.path))
     matrix = _complete(matrix, grid.path)
     if (matrix.to_numpy() % 1 == 0).all():
         matrix = matrix.astype(np.int64)
@@ -189,7 +190,9 @@ def _numbers(grid: Grid, cells: np.ndarray, header: list[str]) -> np.ndarray:
         return InputError(f"{grid.path}, line {grid.lines[row]}: {subject}.")
 
     try:
-        values = cells.astype(float).ravel()
+        values = (
+            pa.array(cells.ravel(), pa.large_string()).cast(pa.float64()).to_numpy(writable=True, zero_copy_only=False)
+        )
     except ValueError:
         values = _local_numbers([cell.strip() for cell in cells.ravel()])
     for faulty, problem in ((~(abs(values) < 2**53), "is not a number"), (values < 0, "is negative")):

@@ -21,7 +21,7 @@ from sigkit.storage import PathLike
 BLOCK_BYTES = 2**22
 MAX_LINE_BYTES = 2**26
 BLOCK_ROWS = 100_000
-_COMPRESSION = r"(\.(gz|bgz|bgzf|bz2|xz|zst))?$"
+_COMPRESSION = r"(\.(gz|bgz|bgzf|bz2|xz))?$"
 _VARIANT_SUFFIX = re.compile(r"\.(vcf|bcf|maf|mpf|mfvf)" + _COMPRESSION, re.IGNORECASE)
 _TABLE_SUFFIX = re.compile(r"\.(txt|tsv|csv|tab|xlsx)" + _COMPRESSION, re.IGNORECASE)
 _INDEX_SUFFIXES = (".tbi", ".csi", ".idx", ".gzi", ".fai", ".md5")

@@ -1,5 +1,6 @@
 """Open local files, compressed or not, and report their faults as input errors."""
 
+import lzma
 import os
 import zlib
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from sigkit.storage import PathLike
 
 BGZF_HEADER = b"\x1f\x8b\x08\x04"
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
-DAMAGE: tuple[Any, ...] = (EOFError, OSError, zlib.error, isal_zlib.error)
+DAMAGE: tuple[Any, ...] = (EOFError, OSError, lzma.LZMAError, zlib.error, isal_zlib.error)
 
 
 def local_file(path: PathLike) -> Path:
@@ -49,7 +50,8 @@ def lacks_bgzip_end(raw: BinaryIO) -> bool:
 def open_bytes(path: Path) -> Iterator[BinaryIO]:
     """The decompressed bytes of a file."""
     try:
-        with path.open("rb") as raw:
+        # Opened with no name, so that xopen goes by the content and not by a suffix that may be wrong.
+        with os.fdopen(os.open(path, os.O_RDONLY), "rb") as raw:
             cut_short = lacks_bgzip_end(raw)
             with xopen(raw, "rb", threads=0) as stream:
                 yield stream

@@ -138,3 +138,11 @@ def test_an_empty_result_is_explained(contig):
         mutations = sigkit.read_mutations(pd.DataFrame([("S", "9", 5, "A", "T")]), contig.path)
     assert "No mutation was counted; dropped 1 unknown_contig" in str(caught[0].message)
     assert mutations.catalogue().shape == (96, 1)
+
+
+def test_23_is_x_only_in_a_human_build(tmp_path, monkeypatch):
+    (tmp_path / "x.fa").write_text(">chrX\nACGTACGT\n")
+    rows = pd.DataFrame([("S", "23", 2, "C", "T"), ("S", "X", 3, "G", "A")])
+    assert sigkit.read_mutations(rows, tmp_path / "x.fa").table["pos"].tolist() == [3]
+    monkeypatch.setattr("sigkit.files.genome.Genome.build", "GRCh37")
+    assert sigkit.read_mutations(rows, tmp_path / "x.fa").table["DBS78"].count() == 1

@@ -8,6 +8,7 @@ import pytest
 import sigkit
 from sigkit import InputError, channels, read_matrix, read_sheet, write_matrix
 from sigkit.files import is_matrix
+from sigkit.limits import LIMITS
 
 
 def counts(kind="SBS96", samples=("P1.primary", "007", "NA")):
@@ -104,6 +105,17 @@ def test_one_sample_numeric_names_and_other_alphabets(write):
         assert is_matrix(path)
     other = read_matrix(write("class,a,b\ngain,1,2\nloss,3,4\n"))
     assert other.to_dict() == {"a": {"gain": 1, "loss": 3}, "b": {"gain": 2, "loss": 4}}
+
+
+def test_too_many_samples_are_refused(write, monkeypatch):
+    monkeypatch.setitem(LIMITS, "samples", 2)
+    for text in (TEXT, FORMS["aligned"]):
+        with pytest.raises(InputError, match="3 samples; the limit is 2"):
+            read_matrix(write(text))
+
+
+def test_a_wide_quoted_matrix_is_recognised(write):
+    assert is_matrix(write(counts("SBS6", [f"sample {number}" for number in range(5001)]).to_csv(quoting=2)))
 
 
 def test_xlsx(tmp_path):

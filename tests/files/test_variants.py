@@ -1,5 +1,7 @@
+import bz2
 import gzip
 import io
+import lzma
 
 import pandas as pd
 import pysam
@@ -56,6 +58,8 @@ FORMS = {
     "trimmed rows": TABLE.replace("alt\n", "alt\tnote\tfilter\n"),
     "VCFs stacked": FRAME.iloc[:, 1:].assign(INFO=".", FORMAT="GT", TUMOR="0/1", sample=FRAME["sample"]).to_csv(),
     "gzip": gzip.compress(TABLE.encode()),
+    "bzip2": bz2.compress(TABLE.encode()),
+    "xz": lzma.compress(TABLE.encode()),
 }
 
 
@@ -64,6 +68,10 @@ def test_every_form_of_a_table_gives_the_same_rows(write, form):
     path = write(FORMS[form])
     assert rows(path) == ROWS
     assert not is_matrix(path)
+
+
+def test_a_file_that_the_browser_unpacked_keeps_its_name(write):
+    assert rows(write(TABLE, "calls.maf.gz")) == ROWS
 
 
 def test_frames_and_workbooks(tmp_path):
