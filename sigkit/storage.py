@@ -1,5 +1,6 @@
 """Writing results: folders that appear whole or not at all, tables and manifests."""
 
+import csv
 import hashlib
 import json
 import os
@@ -11,10 +12,13 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from filelock import FileLock, Timeout
 
 from sigkit.errors import InputError, listed
@@ -115,9 +119,28 @@ def from_text(values: pd.Index) -> pd.Index:
 def tsv_text(table: pd.DataFrame) -> str:
     """A table as tab-separated text in which labels and text cells stay text in a spreadsheet."""
     safe = table.set_axis(as_text(table.index)).set_axis(as_text(table.columns), axis=1)
-    for position in np.flatnonzero([dtype.kind == "O" for dtype in table.dtypes]):
+    kinds = np.array([dtype.kind for dtype in table.dtypes])
+    if set(kinds) in ({"i"}, {"f"}) and table.index.nlevels == table.columns.nlevels == 1:
+        return "".join(_matrix_lines(safe))
+    for position in np.flatnonzero(kinds == "O"):
         safe.isetitem(position, as_text(safe.iloc[:, position]))
-    return safe.to_csv(sep="\t", lineterminator="\n", float_format="%.10g")
+    return safe.to_csv(sep="\t", lineterminator="\n")
+
+
+def _matrix_lines(matrix: pd.DataFrame) -> Iterator[str]:
+    """Arrow writes numbers ten times faster than pandas, however many columns there are."""
+    quoted: list[str] = []
+    writer = csv.writer(SimpleNamespace(write=quoted.append), delimiter="\t", lineterminator="\n")
+    writer.writerow([matrix.index.name or "", *matrix.columns])
+    writer.writerows([label, ""] for label in matrix.index)
+    yield quoted[0]
+    values, step = matrix.to_numpy(), max(1, 2**20 // matrix.shape[1])
+    for start in range(0, len(values), step):
+        block = values[start : start + step]
+        cells = pa.array(block.ravel(), from_pandas=True).cast(pa.string()).fill_null("")
+        rows = pc.binary_join(pa.ListArray.from_arrays(np.arange(0, block.size + 1, block.shape[1]), cells), "\t")
+        for label, row in zip(quoted[1 + start : 1 + start + step], rows.to_pylist(), strict=True):
+            yield f"{label[:-1]}{row}\n"
 
 
 def write_tsv(table: pd.DataFrame, path: PathLike) -> None:

@@ -1,4 +1,5 @@
 import errno
+import io
 from pathlib import Path
 
 import pandas as pd
@@ -99,3 +100,10 @@ def test_formulas_stay_text_in_labels_and_cells():
 @given(st.lists(st.text("'=+-@ab", max_size=4), min_size=1, max_size=5))
 def test_escaping_labels_can_be_undone(names):
     assert list(storage.from_text(storage.as_text(pd.Index(names)))) == names
+
+
+@pytest.mark.parametrize("cells", [[[1, 2], [3, 2**40]], [[0.1, float("nan")], [1e-300, 1 / 3]]])
+def test_a_matrix_reads_back_exactly_whatever_its_labels_hold(cells):
+    table = pd.DataFrame(cells, pd.Index(["a\tb", 'c"\nd'], name="row"), ["é,", "f\tg"])
+    read = pd.read_csv(io.StringIO(storage.tsv_text(table)), sep="\t", index_col=0)
+    pd.testing.assert_frame_equal(read, table, check_exact=True)

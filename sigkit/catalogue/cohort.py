@@ -1,5 +1,6 @@
 """A cohort from whatever an analyst has: variants, a matrix or a saved catalogue, and perhaps a sample sheet."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -129,7 +130,7 @@ def read_cohort(
     -------
     Cohort
     """
-    sources = [source] if isinstance(source, str | Path) else list(source)
+    sources = [source] if isinstance(source, str | os.PathLike) else list(source)
     cohort = _open([path for path in sources if path], kind and choose("catalogue kind", kind, channels.KINDS), reading)
     attrs = cohort.catalogue.attrs
     if build:

@@ -20,7 +20,7 @@ def vega_bundle() -> str:
         return stored.read_text(encoding="utf-8")
     import vl_convert
 
-    script = vl_convert.javascript_bundle()
+    script = vl_convert.javascript_bundle()  # type: ignore[call-arg]  # its stub wrongly needs a snippet
     with suppress(OSError):  # a home that cannot be written only costs time
         stored.parent.mkdir(parents=True, exist_ok=True)
         partial = stored.with_suffix(f".{os.getpid()}")
