@@ -58,14 +58,23 @@ def dashboards(*arguments):
 
 
 def measure(page, label, event, charts, actions):
-    times = []
+    times, work = [], []
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def page_cpu():
+        return next(m["value"] for m in tools.send("Performance.getMetrics")["metrics"] if m["name"] == "TaskDuration")
+
     for action in actions:
         page.wait_for_function(IDLE, polling=100)
         page.wait_for_timeout(700)
         page.evaluate(STOPWATCH, [event, charts])
+        before = page_cpu()
         action()
         times.append(page.evaluate("window.elapsed"))
+        work.append(1000 * (page_cpu() - before))
     print(f"{label}: median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms of {len(times)}")
+    print(f"{label}: median CPU time of the page {statistics.median(work):.0f} ms")
 
 
 def choices(page, control, labels):

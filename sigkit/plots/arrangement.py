@@ -110,9 +110,11 @@ class Arrangement:
         """Layers that name the groups above the chart and, if they fit, the samples below it."""
         drawn = []
         words = {"type": "text", "color": theme.MUTED, "fontSize": 10, "angle": 270, "limit": 110}
-        if not self.pooled and (self.columns["right"] - self.columns["left"]).min() >= 10:
+        if not self.pooled and (room := (self.columns["right"] - self.columns["left"]).min()) >= 10:
             names = self.columns[["sample"]].assign(x=(self.columns["left"] + self.columns["right"]) / 2)
             below = words | {"align": "right", "y": height + 5}
+            if room >= 7 * names["sample"].str.len().max():
+                below |= {"angle": 0, "align": "center", "baseline": "top", "limit": room}
             drawn.append(marks(names, below, x=pixels("x"), text=category("sample")))
         if self.groups["label"].any():
             groups = self.groups.assign(x=(self.groups["left"] + self.groups["right"]) / 2)

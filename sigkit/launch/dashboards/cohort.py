@@ -209,5 +209,10 @@ def _report(data: Dataset, shown: Fit | None) -> str:
     assert shown is not None
     if "rank" not in shown.parameters:
         return fit_report(shown, data.saved.get("extract"), data.ledger, data.name)
-    refit = data.saved.get("refit") or data.fit("refit", next(iter(refitting.METHODS)))
+    if "refit" in data.saved:
+        refit = data.saved["refit"]
+    elif channels.kind_of(data.catalogue.index) in COSMIC_KINDS:
+        refit = data.fit("refit", next(iter(refitting.METHODS)))
+    else:
+        refit = sigkit.refit(data.catalogue, shown.signatures)
     return fit_report(refit, shown, data.ledger, data.name)

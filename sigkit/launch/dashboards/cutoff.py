@@ -89,7 +89,7 @@ class CutoffPage(Page):
         self.put(self.version, options=[v for v in VERSIONS[::-1] if is_sbs or v != "2"], value=self.version.value)
         if data.truth:
             self.put(self.profile, value=data.truth.profile.name)
-        self.cohort.show(plots.spectrum(views.leading_spectra(data.catalogue, 0), width=WIDTH))
+        self.cohort.show(plots.spectrum(views.leading_spectra(data.catalogue, 1).iloc[:, :1], width=WIDTH))
         self._match()
         self._extract()
 

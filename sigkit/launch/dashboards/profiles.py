@@ -77,7 +77,11 @@ class ProfilesPage(Page):
         refitter = field(self.refitter, "It is given all 30 COSMIC v2 signatures, true and false.")
         cards = [
             card(
-                "The simulated cohort", "Burdens, true exposures, and spectra.", self.burden, self.truth, self.spectra
+                "The simulated cohort",
+                "Burdens, true exposures, and the spectra of the mean and the largest sample.",
+                self.burden,
+                self.truth,
+                self.spectra,
             ),
             card(
                 "What extraction recovers",
@@ -137,7 +141,7 @@ class ProfilesPage(Page):
         totals = made.catalogue.sum()
         self.burden.show(plots.burden(totals, width=WIDTH, height=110))
         self.truth.show(plots.exposures(made.exposures, width=WIDTH - 50, height=150))
-        self.spectra.show(plots.spectrum(views.leading_spectra(made.catalogue, 0), width=WIDTH, height=90))
+        self.spectra.show(plots.spectrum(views.leading_spectra(made.catalogue, 1), width=WIDTH, height=70))
         self.heading.value = text(f"{self.noise.label} noise.", heading=f"Simulated {profile.name}", level=1)
         figures = {"samples": len(totals), "true signatures": len(profile.shares), "mean mutations": totals.mean()}
         figures["empty samples"] = (totals == 0).sum()

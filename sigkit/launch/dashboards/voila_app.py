@@ -33,7 +33,7 @@ def _settings() -> Config:
             "token": secrets.token_hex(24),
             "config_file_paths": [],  # a voila.py in the working folder would be run
             "log_level": logging.ERROR,
-            "tornado_settings": {"headers": headers, "ws_ping_timeout": 30_000},
+            "tornado_settings": {"headers": headers},
             # Sockets live here, and their paths may have about 100 characters: too few for some TMPDIRs.
             "connection_dir_root": "/tmp",
         },
@@ -70,6 +70,7 @@ class Server(Voila):
 
     def listen(self) -> None:
         logging.getLogger("tornado.access").disabled = True  # addresses hold the token
+        logging.getLogger("tornado.general").setLevel(logging.ERROR)
         self.ioloop = ioloop.IOLoop.current()
         try:
             self.ioloop.run_sync(self._serve)
