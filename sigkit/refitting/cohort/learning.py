@@ -26,6 +26,7 @@ _BENDING = 0.05  # Prior variance of a signature's relative change in a channel,
 _TYPICAL_CORRELATION = 0.08  # Between the residuals of two real tumours of one type.
 _PRIOR_LOG_ODDS = 1.7  # That excess variance is a shared misfit, as it is in real tumours.
 _DEGREES_OF_FREEDOM = 60  # Of the agreement statistic, when the reference is right.
+_CHANCE_AGREEMENT = 1.55  # Three standard deviations above that statistic's mean.
 _SLIGHT_DISPERSION = 0.004  # Misfit well below this cannot mislead the fit.
 
 
@@ -77,23 +78,27 @@ def _update_shares(batches: Sequence[Chains], prior: Prior, base: np.ndarray, wo
 
 
 def _misfit(batches: Sequence[Chains], dispersion: float) -> float:
-    """The probability that the samples depart alike from the reference, times how much it matters.
+    """How surely the samples depart alike from the reference, and by enough to matter: from 0 to 1.
 
     The squared sum of standardised residuals over their sum of squares is near 1 for independent
     noise, and near 1 + (samples - 1) * correlation for a shared departure. One sample cannot tell
     the two apart, and is then taken for a real tumour.
     """
-    parts = []
+    parts, information = [], 0.0
     for chains in batches:
         error = np.sqrt(chains.mean * (1 + chains.excess_variance() * chains.mean))
         residual, height = (chains.counts - chains.mean) / error, chains.mean / error
+        information += (height**2).mean(axis=1).sum()
         slope = (residual * height).sum(axis=1) / (height**2).sum(axis=1)
         parts.append(residual - slope[:, None] * height)  # An error in a sample's overall height is no misfit.
     residuals = np.concatenate(parts)
     agreement = (residuals.sum(axis=0) ** 2).sum() / max((residuals**2).sum(), 1e-300)
     if_shared = 1 + (len(residuals) - 1) * _TYPICAL_CORRELATION
     evidence = _DEGREES_OF_FREEDOM / 2 * (agreement * (1 - 1 / if_shared) - np.log(if_shared))
-    return round(float(expit(evidence + _PRIOR_LOG_ODDS) * dispersion / (dispersion + _SLIGHT_DISPERSION)), 3)
+    in_noise = expit(evidence + _PRIOR_LOG_ODDS) * dispersion / (dispersion + _SLIGHT_DISPERSION)
+    # Exomes hide their dispersion under counting noise, but many together still show what they share.
+    shared_variance = max(agreement - _CHANCE_AGREEMENT, 0) / information
+    return round(float(max(in_noise, shared_variance / (shared_variance + _SLIGHT_DISPERSION / 2))), 3)
 
 
 def _bend_signatures(batches: Sequence[Chains], reference: np.ndarray, misfit: float) -> None:
