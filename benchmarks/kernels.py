@@ -4,8 +4,7 @@
 
 The peer's environment holds scikit-learn and sonata-learn. For each of 5 seeds, each peer runs once from a random
 start. Then `sigkit.extract` runs with 1, 2, 3 ... restarts, until one call ends at or below the lower of the two
-divergences, and that whole call's time counts. The default tolerance takes it well past the peers, so a looser one
-is timed too. Nobody's compilation is timed.
+divergences, and that whole call's time counts. Nobody's compilation is timed.
 """
 
 import argparse
@@ -22,7 +21,6 @@ import sigkit
 
 SEEDS = 5
 MOST_RESTARTS = 20
-TOLERANCES = (1e-6, 1e-4)
 PEERS = """
 import json, sys, time, warnings
 import anndata, numpy as np, sonata
@@ -53,10 +51,10 @@ print(json.dumps(rows))
 """
 
 
-def time_to_reach(catalogue: pd.DataFrame, rank: int, seed: int, target: float, tolerance: float) -> dict:
-    row = {"tool": f"sigkit, tolerance {tolerance:g}", "seed": seed}
+def time_to_reach(catalogue: pd.DataFrame, rank: int, seed: int, target: float) -> dict:
+    row = {"tool": "sigkit", "seed": seed}
     for restarts in range(1, MOST_RESTARTS + 1):
-        call = partial(sigkit.extract, catalogue, "nmf", rank, seed, restarts=restarts, tolerance=tolerance)
+        call = partial(sigkit.extract, catalogue, "nmf", rank, seed, restarts=restarts)
         wall, cpu, fit = timed(call)
         if (divergence := kl_div(fit.catalogue, fit.reconstruction).to_numpy().sum()) <= target:
             return row | {"wall": wall, "cpu": cpu, "kl": divergence, "restarts": restarts}
@@ -71,7 +69,7 @@ def race(catalogue: pd.DataFrame, rank: int, peer: Path | None) -> None:
         theirs = pd.DataFrame(run_peer(peer, PEERS, path, rank, SEEDS))
     sigkit.extract(catalogue, "nmf", 2, restarts=2)
     targets = theirs.groupby("seed")["kl"].min()
-    ours = [time_to_reach(catalogue, rank, *goal, tolerance) for tolerance in TOLERANCES for goal in targets.items()]
+    ours = [time_to_reach(catalogue, rank, seed, target) for seed, target in targets.items()]
     table = pd.concat([theirs, pd.DataFrame(ours)])
     print(table.to_string(index=False, na_rep=""))
     medians = table.groupby("tool")[["wall", "cpu"]].median()
