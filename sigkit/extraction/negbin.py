@@ -102,20 +102,28 @@ def _agreed(job: _Job, found: list[np.ndarray]) -> np.ndarray:
         groups = [group for group in groups if len(group) > len(found) / 2] or groups[: 0 if held else 1]
     else:
         groups = groups[: job.problem.rank - held]
-    signatures = np.vstack([job.fixed, *(group.mean(axis=0) for group in groups)])
-    signatures = consensus.purified(signatures, Model.holding(job.cells, signatures).shares, held)
+    return np.vstack([job.fixed, *(group.mean(axis=0) for group in groups)])
+
+
+def _tidied(job: _Job, agreed: np.ndarray) -> np.ndarray:
+    held = len(job.fixed)
+    signatures = consensus.purified(agreed, Model.holding(job.cells, agreed).shares, held)
     if job.problem.rank is not None:
         return signatures
     return consensus.merge_variants(signatures, np.ones(len(signatures)), held, job.distinct)
 
 
-def _described(job: _Job, signatures: np.ndarray, found: list[np.ndarray]) -> Solution:
+def _described(job: _Job, agreed: np.ndarray, found: list[np.ndarray]) -> Solution:
+    signatures = _tidied(job, agreed)
     model, held = Model.holding(job.cells, signatures), len(job.fixed)
     exposures = uncertainty.called_exposures(model, job.problem.counts)
     replicates = np.array(
         run_tasks(partial(_resampled, job, model), range(12), workers=job.problem.workers, label="Resampling")
     )
-    stability, between = consensus.agreement(signatures, [np.vstack([job.fixed, new]) for new in found])
+    origin = cosine_matrix(signatures.T, agreed.T).argmax(axis=1)
+    runs = [np.vstack([job.fixed, new]) for new in found]
+    stability, between = (values[origin] for values in consensus.agreement(agreed, runs))
+    between += (signatures - agreed[origin]) ** 2  # a companion's imprint may belong in the signature after all
     lower, upper = uncertainty.intervals(signatures, replicates, between, model.information, held)
     notes = {
         "level": uncertainty.LEVEL,

@@ -6,9 +6,9 @@ from scipy.optimize import linear_sum_assignment
 from sigkit.solvers.similarity import cosine_matrix
 
 SAME_PROCESS = 0.8  # the least cosine at which signatures from two searches count as one
-CLOSE = 0.95
+CLOSE = 0.95  # and at which they need no further search
 PLATEAU = 1.35  # channels within this factor of the lowest ratio vanish together
-CO_OCCURRENCE = 0.3
+CO_OCCURRENCE = 0.3  # the least correlation between the shares of companions
 
 
 def merge_variants(signatures: np.ndarray, amounts: np.ndarray, fixed: int, distinct: float) -> np.ndarray:
@@ -74,10 +74,10 @@ def _partners(similarity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def purified(signatures: np.ndarray, shares: np.ndarray, fixed: int) -> np.ndarray:
-    """Take out of each signature the imprint of any other that it never occurs without.
+    """Take out of each signature the imprint of any other whose share rises and falls with its own.
 
-    No sample can say how much of such a companion belongs inside a signature. It is removed when most of
-    its shape vanishes at once and leaves a sharper signature.
+    The prior takes shares as independent, so it leaves part of such a companion inside a signature.
+    That is removed when most of its shape vanishes at once and leaves a sharper signature.
     """
     signatures = signatures.copy()
     centred = shares - shares.mean(axis=0)
@@ -88,9 +88,10 @@ def purified(signatures: np.ndarray, shares: np.ndarray, fixed: int) -> np.ndarr
         ours, theirs = signatures[row], signatures[other]
         ratio = ours / (theirs + 1e-12)
         order = np.argsort(ratio)
-        low, median = ratio[order][np.searchsorted(np.cumsum(theirs[order]), [0.15, 0.75])]
+        low, high = ratio[order][np.searchsorted(np.cumsum(theirs[order]), [0.15, 0.75])]
         rest = np.maximum(ours - low * theirs, 1e-9)
         rest /= rest.sum()
-        if median <= PLATEAU * low and low < 0.8 and rest @ rest > ours @ ours and theirs.max() < 0.6:
+        is_imprint = high <= PLATEAU * low and theirs.max() < 0.6  # one peak alone would always seem to be one
+        if is_imprint and low < 0.8 and rest @ rest > ours @ ours:
             signatures[row] = rest
     return signatures

@@ -94,7 +94,7 @@ def _add_outer(joint: np.ndarray, size: int, column: np.ndarray, scale: float, s
 
 @kernel
 def _sweep(joint: np.ndarray, size: int, column: np.ndarray) -> float:
-    """Turn precision and shift into minus the covariance and the mean; return the log determinant of the correlation."""
+    """Turn precision and shift into minus the covariance and the mean; return the correlation's log determinant."""
     log_determinant, product = 0.0, 1.0
     for i in range(size):
         for j in range(size):
@@ -154,7 +154,7 @@ def _screen(
         own = np.float32(0.0)
         for k in range(signatures.shape[1]):
             own += work[0, k] * signatures[n, k] * signatures[n, k]
-        precision, shift = np.float64(own), _dot(work, 1, signatures, n)
+        precision, shift = float(np.float64(own)), _dot(work, 1, signatures, n)
         for i in range(size):
             column[i] = cross = _dot(work, 2 + i, signatures, n)
             inner = 0.5 * joint[i, i] * cross
