@@ -118,6 +118,15 @@ def test_cohort(server, new_page):
     page.get_by_label("Upload a matrix").set_input_files(sigkit.example_variants())
     expect(chart(page, "ledger")).to_contain_text("counted")
 
+    # A genome too large for one message, with the variant at its far end.
+    (server.home / "g.fa").write_text(">1\n" + ("A" * 60 + "\n") * 200_000 + "GCG\n")
+    records = ["1\t12000002\t.\tC\tT\t.\tPASS\t.", "1\t5\t.\tA\tT\t.\tweak\t."]
+    header = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
+    (server.home / "t.vcf").write_text(header + "\n".join(records) + "\n")
+    page.get_by_label("Upload a matrix").set_input_files([server.home / "t.vcf", server.home / "g.fa"])
+    expect(chart(page, "ledger")).to_contain_text("failed filter")
+    assert b"G[C>T]G\t1\n" in download(page, page.get_by_role("button", name="Catalogue"))
+
 
 def test_cutoff_then_profiles(server, page):
     visit(page, server, "cutoff")
