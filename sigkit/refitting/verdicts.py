@@ -12,6 +12,9 @@ VERDICTS = ("present", "cannot tell", "absent")
 def verdicts(fit: Fit, certainty: float = 0.9, tolerance: float = 0.1) -> pd.DataFrame:
     """Say of each signature in each sample whether it is "present", "absent" or whether we "cannot tell".
 
+    Neither verdict rests on the cohort alone: "present" needs an exposure of at least half the detection limit,
+    and "absent" needs a low limit.
+
     Parameters
     ----------
     fit : Fit
@@ -19,7 +22,7 @@ def verdicts(fit: Fit, certainty: float = 0.9, tolerance: float = 0.1) -> pd.Dat
     certainty : float
         The probability that either verdict needs.
     tolerance : float
-        "absent" also needs a detection limit of at most this share of the sample's mutations.
+        The highest detection limit that allows "absent", as a share of the sample's mutations.
 
     Returns
     -------
@@ -32,7 +35,8 @@ def verdicts(fit: Fit, certainty: float = 0.9, tolerance: float = 0.1) -> pd.Dat
         raise InputError(f"This fit (method '{fit.method}') has no detection limits. Use the default refit.")
     presence, limit = fit.diagnostics["presence"].to_numpy(), fit.diagnostics["detection_limit"].to_numpy()
     totals, called = fit.catalogue.sum().to_numpy(), fit.exposures.to_numpy() > 0
-    present = called & (presence >= certainty)
+    shown = (limit < totals) & (fit.exposures.to_numpy() >= limit / 2)
+    present = shown & called & (presence >= certainty)
     absent = ~called & (presence + certainty <= 1) & (limit <= tolerance * totals) & (totals > 0)
     words = np.array(VERDICTS, object)[1 - present + absent]
     return pd.DataFrame(words, fit.exposures.index, fit.exposures.columns, dtype=object)
