@@ -5,6 +5,7 @@ from scipy import integrate, stats
 from sigkit.solvers.negbin import consensus
 from sigkit.solvers.negbin.model import Model
 from sigkit.solvers.negbin.noise import Cells
+from sigkit.solvers.negbin.search import search
 from sigkit.solvers.negbin.shares import PSEUDOCOUNT, tilted
 
 
@@ -83,3 +84,12 @@ def test_only_a_companion_whose_share_moves_in_step_is_taken_out():
     signatures, rising = np.array([0.7 * pure + 0.3 * companion, companion]), np.linspace(0, 0.5, 10)
     assert np.allclose(consensus.purified(signatures, np.c_[rising, rising], 0), [pure, companion], atol=1e-6)
     assert np.array_equal(consensus.purified(signatures, np.c_[rising, rising[::-1]], 0), signatures)
+
+
+def test_a_signature_gets_back_the_part_that_another_covered():
+    rng = np.random.default_rng(0)
+    part, rest = np.kron(np.eye(2), rng.dirichlet(np.full(20, 5.0)))
+    whole = 0.4 * part + 0.6 * rest
+    counts = rng.poisson(5000 * np.repeat([whole, part], 30, axis=0).T)
+    model = Model(Cells.of(counts * 1.0), np.array([rest, part]) + 1e-9, 0)
+    assert search(model, rng, 2, lambda: None).signatures[0] == pytest.approx(whole, abs=0.003)

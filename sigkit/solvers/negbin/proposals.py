@@ -6,6 +6,7 @@ from sigkit.solvers.negbin.model import Model
 
 SEEDS = 32  # samples whose residuals start a pattern: the worst fitted, and as many at random
 ROUNDS = 8
+STEADY = 0.7  # a low quantile of a ratio of shares, over a middling one
 TINY = 1e-12
 
 
@@ -40,6 +41,22 @@ def propose(model: Model, rng: np.random.Generator, count: int) -> list[tuple[np
         shares = np.minimum(amounts[row] * signature.sum(), 1) * (carried[row] > 0.5)
         candidates.append((signature / signature.sum(), shares))
     return candidates
+
+
+def missing_parts(model: Model) -> list[tuple[int, int, float]]:
+    """A signature, another that its main carriers have in a steady ratio, and that ratio; the steadiest first."""
+    shares, found = model.shares, []
+    for row in range(model.fixed, model.rank):
+        carriers = shares[(model.presence[:, row] > 0.95) & (shares[:, row] > 0)]
+        if len(carriers) < 8:
+            continue
+        main = carriers[carriers[:, row] >= np.median(carriers[:, row])]
+        low, middling = np.quantile(main / main[:, [row]], [0.15, 0.6], axis=0)
+        steady = np.flatnonzero((low > 0.05) & (low >= STEADY * middling))
+        found += [
+            (low[other] / middling[other], row, int(other), float(low[other])) for other in steady if other != row
+        ]
+    return [candidate[1:] for candidate in sorted(found, reverse=True)]
 
 
 def _non_negative(pattern: np.ndarray, information: np.ndarray, background: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from sigkit.solvers.negbin.model import Model
-from sigkit.solvers.negbin.proposals import propose
+from sigkit.solvers.negbin.proposals import missing_parts, propose
 from sigkit.solvers.nnls import nnls
 
 CANDIDATES = 4  # births that must all fail before growth stops
@@ -13,6 +13,7 @@ CYCLES = 3  # rounds of growing and pruning
 LAPS, LAP = 6, 10  # a trial gets this many laps of this many steps
 HOPELESS = 1500.0  # nats behind after one lap
 MOST_DOUBTED = 10  # removals tried in a cycle
+CLEARLY_BETTER = 10.0  # nats
 NEARLY_A_MIX = 0.88  # a signature this close to a mix of the others is always tried for removal
 
 
@@ -90,7 +91,7 @@ def search(model: Model, rng: np.random.Generator, limit: int, check: Callable[[
         model = _pruned(model.settle(120), check)
         if model.rank == before:
             break
-    return model.settle(80)
+    return _reunited(model.settle(80))
 
 
 def resize(model: Model, rng: np.random.Generator, rank: int, check: Callable[[], None]) -> Model:
@@ -112,6 +113,19 @@ def _grown(model: Model, rng: np.random.Generator, limit: int, check: Callable[[
         if larger is None or lead <= 0:
             break
         model = larger.settle(8 if lead > larger.cost[-1] else 40)
+    return model
+
+
+def _reunited(model: Model) -> Model:
+    """Give a signature back a part that it was born without, because another signature already covered it.
+
+    The fit is the same either way, so EM does not get there; the evidence rises as the carriers become sparser.
+    """
+    for row, other, amount in missing_parts(model)[:CANDIDATES]:
+        trial = model.freed(model.fixed)
+        trial.signatures[row] = (trial.signatures[row] + amount * trial.signatures[other]) / (1 + amount)
+        if trial.infer(4).fit(30).evidence > model.evidence + CLEARLY_BETTER:
+            model = trial
     return model
 
 
