@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from sigkit.errors import InputError, StageError, listed
-from sigkit.launch import parameters
+from sigkit.launch import parameters, skip_slow_import
 from sigkit.launch.parameters import Parameter
 
 Out = Annotated[Path, typer.Option(help="The folder for the results.")]
@@ -156,6 +156,7 @@ def lab(
 
 def main() -> None:
     """Run the command, turning every expected failure into one line and a non-zero exit."""
+    skip_slow_import()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()

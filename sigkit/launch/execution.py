@@ -22,6 +22,8 @@ from sigkit.errors import StageError
 from sigkit.launch import parameters, resources
 
 _SECONDS_BETWEEN_LOG_LINES = 10
+# What the kernel loads while this process loads papermill.
+_WARM_UP = "import sigkit.launch; sigkit.launch.skip_slow_import(); import sigkit.launch.views"
 
 
 class _Terminal:
@@ -59,7 +61,7 @@ def kernel() -> Iterator[AsyncKernelManager]:
             ip=f"{private}/k",
             connection_file=f"{private}/kernel.json",
         )
-        run_sync(manager.start_kernel)()
+        run_sync(manager.start_kernel)(extra_arguments=[f"--IPKernelApp.exec_lines={_WARM_UP}"])
         try:
             yield manager
         finally:
@@ -94,7 +96,7 @@ def execute(stage: str, values: dict[str, Any], manager: AsyncKernelManager) -> 
     notebook = papermill.iorw.load_notebook_node(str(resources.folder("notebooks") / f"{stage}.ipynb"))
     try:
         with _stopping_with_kernel(manager):
-            options = {"progress_bar": False, "stderr_file": _Terminal(), "km": manager}
+            options = {"progress_bar": False, "stderr_file": _Terminal(), "km": manager, "start_timeout": 600}
             return papermill.execute_notebook(notebook, None, values, **options)
     except papermill.PapermillExecutionError as error:
         cause = _in_command_words(error.evalue) if error.ename == "InputError" else f"{error.ename}: {error.evalue}"

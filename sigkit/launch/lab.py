@@ -1,9 +1,11 @@
 """Editable copies of the notebooks, opened in JupyterLab."""
 
+import json
+import os
 import shutil
-import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from sigkit.launch import resources
@@ -14,6 +16,7 @@ _OFFLINE = (
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     "--LabApp.extension_manager=readonly",
 )
+_NO_NEWS_PROMPT = {"@jupyterlab/apputils-extension:notification": {"fetchNews": "false"}}
 
 
 def copy_notebooks(folder: Path) -> list[Path]:
@@ -29,11 +32,18 @@ def open_lab(folder: Path, port: int | None, open_browser: bool) -> int:
     """Serve `folder` with JupyterLab until it is stopped, and return its exit status."""
     command = [sys.executable, "-P", "-m", "jupyterlab", f"--ServerApp.root_dir={folder.resolve()}", *_OFFLINE]
     command += ["--LabApp.default_url=/lab/tree/tour.ipynb", "--ServerApp.allow_root=True"]
+    command += ["--KernelManager.transport=ipc"]  # other users of a shared node could listen to a TCP port
     command += [] if port is None else [f"--port={port}"]
     command += [] if open_browser else ["--no-browser"]
-    with resources.kernel_environment() as environment, subprocess.Popen(command, env=environment) as server:
-        try:
-            return server.wait()
-        except KeyboardInterrupt:
-            server.send_signal(signal.SIGTERM)  # it then stops its kernels without asking
-            return server.wait()
+    with resources.kernel_environment() as environment, tempfile.TemporaryDirectory(prefix="sigkit-") as private:
+        settings = Path(private, "labconfig", "default_setting_overrides.json")
+        settings.parent.mkdir()
+        settings.write_text(json.dumps(_NO_NEWS_PROMPT))
+        config = os.pathsep.join(filter(None, [private, environment.get("JUPYTER_CONFIG_PATH")]))
+        environment |= {"JUPYTER_CONFIG_PATH": config, "JUPYTER_RUNTIME_DIR": private}
+        with subprocess.Popen(command, env=environment) as server:
+            try:
+                return server.wait()
+            except KeyboardInterrupt:
+                server.terminate()  # it then stops its kernels without asking
+                return server.wait()

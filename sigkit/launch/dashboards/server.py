@@ -14,7 +14,7 @@ from tornado import netutil
 
 from sigkit.errors import InputError
 from sigkit.launch import resources
-from sigkit.launch.dashboards import FOLDER_VARIABLE, GENOME_VARIABLE, skip_slow_import
+from sigkit.launch.dashboards import FOLDER_VARIABLE, GENOME_VARIABLE
 
 HOST = "127.0.0.1"
 PORTS = range(8866, 8966)
@@ -48,7 +48,6 @@ def serve(
         )
         for variable, path in ((FOLDER_VARIABLE, folder), (GENOME_VARIABLE, genome)):
             os.environ[variable] = "" if path is None else str(Path(path).expanduser().absolute())
-        skip_slow_import()
         from sigkit.launch.dashboards.voila_app import Server
 
         opener = Path(scratch, "open.html") if open_browser else None

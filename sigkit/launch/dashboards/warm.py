@@ -2,7 +2,7 @@
 
 import sys
 
-from sigkit.launch.dashboards import skip_slow_import
+from sigkit.launch import skip_slow_import
 
 
 def warm_up() -> None:
