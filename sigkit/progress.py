@@ -37,7 +37,7 @@ def track(items: Iterable[Item], label: str, total: int | None = None) -> Iterat
         total = len(items)
     listener = _listener.get()
     if listener is None:
-        yield from tqdm(items, desc=label, total=total, delay=2, mininterval=0.5, leave=False, ncols=90)
+        yield from tqdm(items, desc=label, total=total, delay=2, mininterval=0.5, leave=None, ncols=90)
         return
     listener(label, 0, total)
     for done, item in enumerate(items, start=1):
