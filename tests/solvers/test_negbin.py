@@ -90,6 +90,6 @@ def test_a_signature_gets_back_the_part_that_another_covered():
     rng = np.random.default_rng(0)
     part, rest = np.kron(np.eye(2), rng.dirichlet(np.full(20, 5.0)))
     whole = 0.4 * part + 0.6 * rest
-    counts = rng.poisson(5000 * np.repeat([whole, part], 30, axis=0).T)
+    counts = rng.poisson(5000 * np.repeat([whole, part], 150, axis=0).T)
     model = Model(Cells.of(counts * 1.0), np.array([rest, part]) + 1e-9, 0)
     assert search(model, rng, 2, lambda: None).signatures[0] == pytest.approx(whole, abs=0.003)
