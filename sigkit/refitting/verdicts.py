@@ -31,6 +31,8 @@ def verdicts(fit: Fit, certainty: float = 0.9, tolerance: float = 0.1) -> pd.Dat
     """
     certainty = number_between("certainty", certainty, 0.5, 1)
     tolerance = number_between("tolerance", tolerance, 0, 1)
+    if not fit.catalogue.to_numpy().any():
+        return pd.DataFrame("cannot tell", fit.exposures.index, fit.exposures.columns, dtype=object)
     if not {"presence", "detection_limit"} <= fit.diagnostics.keys():
         raise InputError(f"This fit (method '{fit.method}') has no detection limits. Use the default refit.")
     presence, limit = fit.diagnostics["presence"].to_numpy(), fit.diagnostics["detection_limit"].to_numpy()

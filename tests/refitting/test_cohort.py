@@ -103,7 +103,8 @@ def test_absence_can_be_told_only_with_enough_mutations():
 def test_the_prior_alone_makes_nothing_present(cohort):
     fit = sigkit.refit(planted(10, 3)[0], REFERENCE, prior=cohort[2])
     assert fit.diagnostics["presence"].loc["SBS5"].max() > 0.9
-    assert set(np.ravel(sigkit.verdicts(fit))) == {"cannot tell"}
+    for uninformed in (fit, sigkit.refit(fit.catalogue * 0, REFERENCE)):
+        assert set(np.ravel(sigkit.verdicts(uninformed))) == {"cannot tell"}
 
 
 def test_what_is_missed_lies_under_the_detection_limit():
