@@ -1,0 +1,35 @@
+"""Results saved by a released format must open in every later release. Never regenerate these files."""
+
+from pathlib import Path
+
+import pytest
+
+import sigkit
+from sigkit.storage import FORMAT_VERSION
+
+STORED = Path(__file__).with_name("stored")
+
+
+def test_the_current_format_has_an_example():
+    assert (STORED / f"format-{FORMAT_VERSION}").is_dir()
+
+
+def test_a_format_1_fit():
+    fit = sigkit.load(STORED / "format-1/fit")
+    assert fit.exposures["S1"].to_dict() == pytest.approx({"SBS1": 243.542196, "SBS2": 0, "SBS4": 251.457804})
+    assert fit.diagnostics.keys() >= {"lower", "upper", "presence", "detection_limit", "prior", "level"}
+    assert (fit.method, fit.draws.shape, fit.catalogue.shape) == ("cohort", (4, 3, 3), (96, 3))
+    frozen = sigkit.refit(fit.catalogue, fit.signatures, prior=STORED / "format-1/fit")
+    assert frozen.exposures.to_numpy() == pytest.approx(fit.exposures.to_numpy(), abs=10)
+
+
+def test_format_1_mutations():
+    mutations = sigkit.Mutations.load(STORED / "format-1/mutations")
+    assert mutations.table["SBS96"].tolist() == ["A[C>T]G", "T[C>A]A"]
+    assert mutations.ledger["failed_filter"].to_dict() == {"A": 0, "B": 1}
+    assert mutations.catalogue().equals(sigkit.read_matrix(STORED / "format-1/mutations"))
+
+
+def test_a_format_1_study():
+    table = sigkit.load_study(STORED / "format-1/study").table
+    assert table["sensitivity"].tolist() == pytest.approx([2 / 7, 3 / 7])
