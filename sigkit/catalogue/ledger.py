@@ -11,7 +11,7 @@ from sigkit.files.genome import Genome
 REASONS = {
     "other_build": "the sample does not match the genome",
     "failed_filter": "FILTER is neither PASS nor '.'",
-    "not_somatic": "Mutation_Status is Germline, LOH or Wildtype",
+    "not_somatic": "the caller marks it germline, LOH or wild type, or the normal carries it",
     "duplicate": "the sample already has this change",
     "outside_regions": "outside the regions",
     "unknown_contig": "the genome has no such contig",
@@ -84,6 +84,12 @@ def alerts(ledger: pd.DataFrame, dropped: pd.DataFrame) -> list[str]:
     if totals["ref_mismatch"] > NOTABLE_SHARE * totals["counted"]:
         found.append(f"{totals['ref_mismatch']:,} records were dropped because their REF differs from the genome.")
     return found
+
+
+def without_context(table: pd.DataFrame) -> list[str]:
+    """A sentence on substitutions that the ledger counts, and SBS96 cannot."""
+    lacking = (table["SBS6"].notna() & table["SBS96"].isna()).sum() if "SBS96" in table else 0
+    return [f"{lacking:,} substitutions count in SBS6 only, as a base beside them is unknown."] if lacking else []
 
 
 def explain_empty(ledger: pd.DataFrame) -> str:

@@ -12,7 +12,7 @@ from sigkit.catalogue.changes import Changes
 from sigkit.catalogue.mutations import Mutations
 from sigkit.catalogue.placing import Columns, Placer
 from sigkit.catalogue.provenance import describe
-from sigkit.errors import InputError, choose, listed
+from sigkit.errors import InputError, choose, listed, yes_or_no
 from sigkit.files.builds import contig_key
 from sigkit.files.calls import Calls, Fate
 from sigkit.files.features import NO_CONTIG
@@ -61,7 +61,7 @@ def read_mutations(
     tumour, normal : str or list of str, optional
         VCF columns to count, or to leave out, where the files do not say. ``tumour="all"`` counts every column.
     name_by_file : bool
-        Name the one tumour of each VCF after the file, whatever its column is called.
+        Name the one tumour of each file after the file, whatever the file calls it.
     pass_only : bool
         Count only records whose FILTER is ``PASS`` or ``.``.
     doublets_in_sbs : bool
@@ -75,6 +75,9 @@ def read_mutations(
     -------
     Mutations
     """
+    name_by_file, pass_only = yes_or_no("name_by_file", name_by_file), yes_or_no("pass_only", pass_only)
+    doublets_in_sbs = yes_or_no("doublets_in_sbs", doublets_in_sbs)
+    skip_other_builds = yes_or_no("skip_other_builds", skip_other_builds)
     fasta = None if genome is None else Genome(genome)
     transcripts = None if genes is None else read_genes(genes)
     targets = None if regions is None else read_regions(regions)
@@ -107,6 +110,7 @@ def read_mutations(
     table = tabulation.mutation_table(placed, placer.changes, samples, wrong, fasta is not None, has_strands)
 
     provenance, notes = describe(table, calls, fasta, targets, territory)
+    (calls.alerts if fasta is None else notes).extend(ledger.without_context(table))
     alerts = calls.alerts + ledger.alerts(accounts, dropped) + _unmatched_genes(table, transcripts)
     for alert in alerts:
         warnings.warn(alert, stacklevel=2)

@@ -85,12 +85,12 @@ class Calls:
     _spans: defaultdict[int, dict[tuple[bytes, ...], int]] = field(default_factory=lambda: defaultdict(dict))
 
     def sample_codes(self, names: list[str]) -> np.ndarray:
-        codes = _intern(self.samples, names)
+        codes = intern(self.samples, names)
         limits.check_size("samples", len(self.samples))
         return codes
 
     def contig_codes(self, names: list[str]) -> np.ndarray:
-        return _intern(self.contigs, names)
+        return intern(self.contigs, names)
 
     def allele_spans(self, records: list[tuple[bytes, ...]], insertion_offset: int) -> np.ndarray:
         """For records of REF, ALT and any other allele: the code of each one's first ALT, and how many it has.
@@ -107,7 +107,8 @@ class Calls:
         return np.array(divmod(np.fromiter(map(known.__getitem__, records), np.int64, len(records)), 2**32), np.int32)
 
     def add(self, **columns: np.ndarray) -> None:
-        self.rows += len(columns["sample"])
+        """Add rows. Their samples may follow later, once they are named."""
+        self.rows += len(columns.get("pos", ()))
         limits.check_size("mutations", self.rows)
         for name, column in columns.items():
             self._parts[name].append(column.astype(COLUMNS[name], copy=False))
@@ -119,5 +120,5 @@ class Calls:
         }
 
 
-def _intern(vocabulary: dict[str, int], names: list[str]) -> np.ndarray:
+def intern(vocabulary: dict[str, int], names: list[str]) -> np.ndarray:
     return np.array([vocabulary.setdefault(name, len(vocabulary)) for name in names], np.int32)

@@ -1,25 +1,22 @@
 """Turn the rows of one table of variants into calls."""
 
-import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from sigkit import limits
+from sigkit.files import callers
 from sigkit.files.builds import builds_in_vcf_header, builds_named
-from sigkit.files.calls import BadAllele, Calls, Fate
+from sigkit.files.calls import BadAllele, Calls, Fate, intern
 from sigkit.files.cells import Cells, as_array
 from sigkit.files.genotypes import NO_FIELD, carried_alleles
-from sigkit.files.layout import (
-    Layout,
-    Rows,
-    simplify,
-)
-from sigkit.files.tumours import Choice, find_tumours
+from sigkit.files.layout import Layout, Rows, simplify
+from sigkit.files.tumours import Choice, find_tumours, is_placeholder
 
-_PASSED = {b"PASS", b".", b"", b"NA"}
-_NOT_SOMATIC = {b"GERMLINE", b"LOH", b"WILDTYPE"}
+_PASSED = {b"PASS", b".", b"", b"NA", b"KEEP"}
+_NOT_SOMATIC = {b"GERMLINE", b"LOH", b"WILDTYPE", b"REFERENCE"}
 _OPTIONAL = ("filter", "status", "context", "build", "info")
-_STRELKA_GENOTYPE = re.compile(r"SGT=[ACGT]+->([ACGT]+)")
 
 
 @dataclass
@@ -37,55 +34,79 @@ class Records:
     def __init__(self, layout: Layout, calls: Calls, rules: Rules) -> None:
         self.calls, self.rules = calls, rules
         self.tumours = find_tumours(layout, rules.choice)
-        if rules.name_by_file and len(self.tumours.names) == 1:
-            self.tumours.names = [layout.source.stem]
-        self.rows = Rows(layout, _OPTIONAL, self.tumours.columns)
+        self.rows = Rows(layout, _OPTIONAL, self.tumours.germline + self.tumours.columns)
         self.slots = self.rows.slots
+        self.first_tumour = len(self.slots) + len(self.tumours.germline)
         self.absent = np.zeros((len(self.tumours.names), 2), np.int64)  # reference and missing genotypes
+        self.has_status = "info" in self.slots and callers.has_status_in_info(layout.preamble)
         # ICGC gives the base after an insertion; MAF and the rest give the base before it.
         self.insertion_offset = int(simplify(layout.name("pos")) != "chromosomestart")
-        if "sample" not in self.slots:
-            self.samples = calls.sample_codes(self.tumours.names)
-            builds = builds_in_vcf_header(layout.preamble)
-            for sample in self.samples.tolist():
-                calls.builds[sample] |= builds
+        # Samples have codes of this table's own until its end shows whether there is only one.
+        self.codes: dict[str, int] = {}
+        self.builds: defaultdict[int, set[str]] = defaultdict(set)
 
-    def read(self) -> None:
-        for cells in self.rows:
-            self._add(cells)
+    def read(self) -> list[str]:
+        """Add every call, and return the names of the samples."""
+        owners = [self._add(cells) for cells in self.rows]
+        names, layout = list(self.codes) if "sample" in self.slots else self.tumours.names, self.rows.layout
+        if len(names) == 1 and not layout.source.is_frame and (self.rules.name_by_file or is_placeholder(names[0])):
+            names = [layout.source.stem]
+        samples = self.calls.sample_codes(names)
+        while owners:
+            self.calls.add(sample=samples[owners.pop(0)])
+        in_header = builds_in_vcf_header(layout.preamble)
+        for code, sample in enumerate(samples.tolist()):
+            self.calls.builds[sample] |= in_header | self.builds[code]
         for column, kind in np.argwhere(self.absent).tolist():
             fate = (Fate.NOT_CARRIED, Fate.NO_GENOTYPE)[kind]
-            self.calls.absent[int(self.samples[column]), fate] += int(self.absent[column, kind])
+            self.calls.absent[int(samples[column]), fate] += int(self.absent[column, kind])
+        return names
 
-    def _add(self, cells: Cells) -> None:
+    def _add(self, cells: Cells) -> np.ndarray:
+        """Add a block's calls but for their samples, whose codes are returned."""
         cells, positions = self.rows.positions(cells, "pos")
         if not len(cells):
-            return
+            return np.empty(0, np.int32)
         codes, names = self.rows.texts(cells, "chrom")
         contigs = self.calls.contig_codes(names)[codes]
         first_alleles, allele_counts = self._alleles(cells)
-        row, column, alt = self._carried(cells, allele_counts)
+        genotypes, statuses = self._format_places(cells)
+        row, column, alt = self._carried(cells, genotypes, allele_counts, self.first_tumour, self.absent)
         alleles = first_alleles[row] + alt
         first = np.ones(len(row), bool)
         first[1:] = (row[1:] != row[:-1]) | (column[1:] != column[:-1])
         fates = self._fates(cells)[row]
-        if "info" in self.slots and not first.all():
-            self._apply_strelka_genotypes(cells, row, alleles, fates, allele_counts)
-        samples = self._samples(cells)[row] if "sample" in self.slots else self.samples[column]
-        columns = {"sample": samples, "contig": contigs[row], "pos": positions[row]}
+        if (statuses != NO_FIELD).any():
+            _mark_inherited(fates, callers.inherited_by_format(cells, row, self.first_tumour + column, statuses[row]))
+        if self.tumours.germline:
+            uncounted = np.zeros((len(self.tumours.germline), 2), np.int64)
+            normal_row, _, normal_alt = self._carried(cells, genotypes, allele_counts, len(self.slots), uncounted)
+            firsts = np.cumsum(allele_counts) - allele_counts
+            in_normal = np.isin(firsts[row] + alt, firsts[normal_row] + normal_alt)
+            _mark_inherited(fates, in_normal & (genotypes[row] != NO_FIELD))
+        if "info" in self.slots and (allele_counts > 1).any() and callers.judges_alleles(cells.data):
+            for index in np.flatnonzero(allele_counts[row] > 1):
+                info = cells.text(row[index], self.slots["info"])
+                if callers.is_only_seen(info, self.calls.alts[alleles[index]]):
+                    fates[index] = Fate.NOT_CARRIED
+                elif self.rules.pass_only and callers.has_failed_alone(info, alt[index], allele_counts[row[index]]):
+                    fates[index] = Fate.FAILED_FILTER
+        columns = {"contig": contigs[row], "pos": positions[row]}
         if self.calls.with_contexts:
             columns["site"] = self._sites(cells)[row]
         self.calls.add(**columns, allele=alleles, fate=fates, first=first)
+        return self._samples(cells)[row] if "sample" in self.slots else column.copy()
 
     def _samples(self, cells: Cells) -> np.ndarray:
         codes, names = self.rows.texts(cells, "sample")
-        samples = self.calls.sample_codes(names)[codes]
+        samples = intern(self.codes, names)[codes]
+        limits.check_size("samples", len(self.codes))
         if "build" in self.slots:
             codes, values = cells.distinct(self.slots["build"])
             for code, (value,) in enumerate(values[:20]):
                 if builds := builds_named(value.decode(errors="replace")):
                     for sample in np.unique(samples[codes == code]).tolist():
-                        self.calls.builds[sample] |= builds
+                        self.builds[sample] |= builds
         return samples
 
     def _alleles(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
@@ -100,6 +121,8 @@ class Records:
 
     def _fates(self, cells: Cells) -> np.ndarray:
         fates = np.zeros(len(cells), np.int8)
+        if self.has_status:
+            _mark_inherited(fates, callers.inherited_by_info(cells, self.slots["info"]))
         if "status" in self.slots:
             codes, values = cells.distinct(self.slots["status"])
             fates[np.array([v.upper() in _NOT_SOMATIC for (v,) in values])[codes]] = Fate.NOT_SOMATIC
@@ -108,9 +131,10 @@ class Records:
             fates[np.array([v.upper() not in _PASSED for (v,) in values])[codes]] = Fate.FAILED_FILTER
         return fates
 
-    def _genotype_fields(self, cells: Cells) -> np.ndarray:
+    def _format_places(self, cells: Cells) -> np.ndarray:
+        """The places of GT and of SS in each row's FORMAT: 2 x rows."""
         if not self.tumours.columns:
-            return np.full(len(cells), NO_FIELD, np.int32)
+            return np.full((2, len(cells)), NO_FIELD, np.int32)
         codes, formats = self.rows.texts(cells, "format")
         keys = [text.upper().split(":") for text in formats]
         usable = not self.tumours.uncalled
@@ -124,32 +148,23 @@ class Records:
         is_short = last.count(":") < len(keys[codes[-1]]) - 1 and not last.startswith(".")
         if is_last_column and is_short and cells.data.endswith(b"\r"):
             raise self.rows.error(cells, -1, "the file is truncated inside this record.")
-        return np.array(places, np.int32)[codes]
+        statuses = [key.index("SS") if "SS" in key else NO_FIELD for key in keys]
+        return np.array([places, statuses], np.int32).take(codes, axis=1)
 
-    def _carried(self, cells: Cells, allele_counts: np.ndarray) -> np.ndarray:
-        """The row, tumour column and ALT index of each allele carried."""
-        found = np.empty((3, min(int(allele_counts.sum()) * len(self.absent), len(cells.data))), np.int32)
-        fields, first_slot = self._genotype_fields(cells), len(self.slots)
-        data = as_array(cells.data)
+    def _carried(
+        self, cells: Cells, genotypes: np.ndarray, allele_counts: np.ndarray, first_slot: int, absent: np.ndarray
+    ) -> np.ndarray:
+        """The row, column and ALT index of each allele carried in the columns from `first_slot` on."""
+        found = np.empty((3, min(int(allele_counts.sum()) * len(absent), len(cells.data))), np.int32)
         count, row, column = carried_alleles(
-            data, cells.starts, cells.ends, first_slot, fields, allele_counts, found, self.absent
+            as_array(cells.data), cells.starts, cells.ends, first_slot, genotypes, allele_counts, found, absent
         )
         if row >= 0:
-            name = self.rows.layout.header[self.tumours.columns[column]]
+            columns = self.tumours.germline + self.tumours.columns
+            name = self.rows.layout.header[columns[first_slot - len(self.slots) + column]]
             text = cells.text(row, first_slot + column)[:40]
             raise self.rows.error(cells, row, f"{text!r} is not a valid genotype for {name}.")
         return found[:, :count]
-
-    def _apply_strelka_genotypes(
-        self, cells: Cells, row: np.ndarray, alleles: np.ndarray, fates: np.ndarray, counts: np.ndarray
-    ) -> None:
-        """Strelka lists every base seen as an ALT, and gives the tumour's genotype in INFO."""
-        if b"SGT=" not in cells.data:
-            return
-        for index in np.flatnonzero(counts[row] > 1):
-            genotype = _STRELKA_GENOTYPE.search(cells.text(row[index], self.slots["info"]))
-            if genotype and self.calls.alts[alleles[index]] not in genotype[1]:
-                fates[index] = Fate.NOT_CARRIED
 
     def _sites(self, cells: Cells) -> np.ndarray:
         """Where each REF lies among the stored contexts, each of which is centred on its REF."""
@@ -163,3 +178,7 @@ class Records:
             sites.append(len(self.calls.contexts) + flank if centred else -1)
             self.calls.contexts += context + b"N"
         return np.array(sites)[codes]
+
+
+def _mark_inherited(fates: np.ndarray, inherited: np.ndarray) -> None:
+    fates[inherited & (fates == Fate.COUNTED)] = Fate.NOT_SOMATIC

@@ -8,6 +8,7 @@ from sigkit.files.grids import refuse_repeats
 from sigkit.files.layout import Layout
 
 _GENERIC = re.compile(r"(tumou?r|primary|sample|unknown|default|unnamed|none|na)[-_ ]?(sample)?0*1?", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"tumou?r|sample|_*unknown_*", re.IGNORECASE)  # as vcf2maf and Funcotator write
 _NORMAL_WORD = re.compile(r"(?<![a-z])(normal|germline)(?![a-z])", re.IGNORECASE)
 _CONTROL_WORD = re.compile(r"(?<![a-z])(control|blood|pbmc|buffy)(?![a-z])", re.IGNORECASE)
 _TUMOUR_WORD = re.compile(r"(?<![a-z])tumou?r(?![a-z])", re.IGNORECASE)
@@ -35,6 +36,7 @@ class Tumours:
     columns: tuple[int, ...]
     names: list[str]
     normals: list[str]
+    germline: tuple[int, ...] = ()  # the normals' columns, if their genotypes were really called
     uncalled: bool = False  # the caller writes ./. beside its read counts, as cgpPindel does
 
 
@@ -51,7 +53,25 @@ def find_tumours(layout: Layout, choice: Choice) -> Tumours:
     kept = tuple(names[name] for name in tumours)
     shown = [_name(name, aliases, layout.source.stem, len(tumours)) for name in tumours]
     somatic = len(tumours) == 1 and (len(names) == 2 or bool(_TUMOUR_WORD.search(tumours[0])))
-    return Tumours(kept, shown, normals, somatic and _never_called(layout, columns))
+    germline = _genotyped_normals(layout, normals, _roles(list(names), declared), choice)
+    return Tumours(kept, shown, normals, germline, somatic and _never_called(layout, columns))
+
+
+def is_placeholder(name: str) -> bool:
+    """Whether the one value of a table's sample column is a converter's default, and names nobody."""
+    return bool(_PLACEHOLDER.fullmatch(name))
+
+
+def _genotyped_normals(layout: Layout, others: list[str], roles: dict[str, str], choice: Choice) -> tuple[int, ...]:
+    """FreeBayes and HaplotypeCaller genotype each column, giving likelihoods, and list germline variants too.
+
+    A somatic caller has already set the tumour against the normal, whose GT is then no evidence.
+    """
+    at = layout.roles["format"]
+    if not others or not any({"PL", "GL"} & set(row[at].split(":")) for row in layout.preview(8) if len(row) > at):
+        return ()
+    normal_roles = ("N", "") if len(roles) == 2 else ("N",)
+    return tuple(layout.header.index(n, at) for n in others if n in choice.normal or roles[n] in normal_roles)
 
 
 def sample_columns(layout: Layout) -> list[int]:
@@ -118,10 +138,12 @@ def _roles(names: list[str], declared: dict[str, str]) -> dict[str, str]:
             roles[name] = roles[name] or found[1]
     if len(names) == 2 and "N" not in roles.values():
         for name, other in (names, names[::-1]):
-            is_control = _CONTROL_WORD.search(name) and not _CONTROL_WORD.search(other)
-            is_partner = declared.get(other) == "T" or other.upper() in ("TUMOR", "TUMOUR")
-            if not roles[name] and (is_partner or (is_control and roles[other] == "T")):
-                roles[name] = "N"
+            if declared.get(other) == "T" or other.upper() in ("TUMOR", "TUMOUR"):
+                roles[name] = roles[name] or "N"
+    unknown = [name for name in names if not roles[name]]
+    has_solid = any(role == "T" and not _CONTROL_WORD.search(name) for name, role in roles.items())
+    if has_solid and "N" not in roles.values() and all(map(_CONTROL_WORD.search, unknown)):
+        roles |= dict.fromkeys(unknown, "N")  # blood is a normal only beside named tumours
     return roles
 
 

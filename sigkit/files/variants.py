@@ -10,26 +10,20 @@ import pandas as pd
 
 from sigkit import limits
 from sigkit.errors import InputError, listed
-from sigkit.files import features
+from sigkit.files import callers, features
 from sigkit.files.calls import Calls
 from sigkit.files.grids import is_number
-from sigkit.files.layout import (
-    CHROMOSOME_NAMES,
-    Layout,
-    Schema,
-    UnknownFormat,
-    find_layout,
-    simplify,
-)
+from sigkit.files.layout import CHROMOSOME_NAMES, Layout, Schema, UnknownFormat, find_layout, simplify
 from sigkit.files.records import Records, Rules
 from sigkit.files.sources import Source, find_sources, frame_source
-from sigkit.files.tumours import sample_columns
+from sigkit.files.tumours import Choice, sample_columns
 from sigkit.progress import track
 from sigkit.storage import PathLike
 
 VariantSource: TypeAlias = PathLike | Iterable[PathLike] | pd.DataFrame
 
 _ALLELE = re.compile(r"[ACGTN,*-]+", re.IGNORECASE)
+_CHROMOSOME = re.compile(r"(chr)?(\d\d?|[XYM]|MT)", re.IGNORECASE)
 _VCF_ID = re.compile(r"\.|PASS|rs\d+")
 
 
@@ -39,6 +33,12 @@ def _headerless(cells: list[str], separator: str) -> dict[str, int] | None:
     alleles = [at for at in (2, 3) if len(cells) > at + 1 and all(map(_ALLELE.fullmatch, cells[at : at + 2]))]
     if alleles == [3] and len(cells) <= 8 and is_number(cells[1]) and _VCF_ID.fullmatch(cells[2]):
         return {"chrom": 0, "pos": 1, "ref": 3, "alt": 4} | ({"filter": 6} if len(cells) > 6 else {})
+    if alleles == [3] and _CHROMOSOME.fullmatch(cells[0]) and cells[1].isdecimal() and cells[2].isdecimal():
+        span = int(cells[2]) - int(cells[1])
+        if span == len(cells[3]) - 1:  # ANNOVAR's input: chromosome, start, end
+            return {"chrom": 0, "pos": 1, "ref": 3, "alt": 4}
+        if span == len(cells[3]):  # BED's start and end, which must not pass for MPF's chromosome and position
+            return None
     if alleles == [3] and len(cells) == 5 and is_number(cells[2]):
         return {"sample": 0, "chrom": 1, "pos": 2, "ref": 3, "alt": 4}
     if alleles and len(cells) == 4 and is_number(cells[1]):
@@ -60,8 +60,8 @@ VARIANTS = Schema(
         "alternateallele alternative alternativeallele variantallele tumorallele tumorseqallele "
         "altbase mutantallele mutant mut var",
         "other": "tumorseqallele1",
-        "filter": "filter filters",
-        "status": "mutationstatus",
+        "filter": "filter filters judgement",
+        "status": "mutationstatus somaticstatus",
         "context": "context refcontext referencecontext trinucleotidecontext flankingbps",
         "build": "ncbibuild assemblyversion build genomebuild assembly genome",
         "info": "info",
@@ -76,24 +76,31 @@ def read_calls(source: VariantSource, rules: Rules, *, with_contexts: bool) -> C
     """Read every source into one set of calls."""
     calls = Calls(with_contexts)
     sources, ignored = ([_frame(source)], []) if isinstance(source, pd.DataFrame) else find_sources(source)
-    skipped, normals, unnamed = [], [], []
+    skipped, normals, unnamed, unfiltered = [], [], [], []
+    columns: set[str] = set()
     files_of: Counter[str] = Counter()
     for item in track(sources, "Reading variants"):
         try:
-            records = _read(item, calls, rules)
+            records, names = _read(item, calls, rules)
         except UnknownFormat as error:
             if not item.optional:
                 raise
             skipped.append(str(error))
             continue
         calls.files += [] if item.is_frame else [item.name]
+        files_of.update(names)
         if records and "sample" not in records.slots:
+            layout = records.rows.layout
             normals += records.tumours.normals
-            files_of.update(records.tumours.names)
-            unnamed += records.tumours.names * _may_mix_samples(records.rows.layout)
+            columns.update(layout.header)
+            unnamed += names * _may_mix_samples(layout)
+            unfiltered += names * callers.is_unfiltered(layout.preamble)
     if len(skipped) == len(sources):
         raise InputError(f"No variant files found. {skipped[0]}")
     calls.alerts += [f"Skipped: {reason}" for reason in skipped[:10]]
+    calls.alerts += _unused_choices(rules.choice, columns)
+    if unfiltered:
+        calls.alerts.append(f"Mutect2's calls for {listed(unfiltered)} are unfiltered. Give FilterMutectCalls' output.")
     if unnamed:
         calls.alerts.append(f"No column is called sample, so each table was taken as one sample: {listed(unnamed)}.")
     notes = {
@@ -105,16 +112,23 @@ def read_calls(source: VariantSource, rules: Rules, *, with_contexts: bool) -> C
     return calls
 
 
-def _read(source: Source, calls: Calls, rules: Rules) -> Records | None:
+def _read(source: Source, calls: Calls, rules: Rules) -> tuple[Records | None, list[str]]:
     with closing(source.blocks):
         layout = find_layout(source, VARIANTS)
         if "chrom" not in layout.roles:
             features.read_features(layout, calls)
-            return None
+            return None, []
         _settle_roles(layout, calls)
         records = Records(layout, calls, rules)
-        records.read()
-    return records
+        return records, records.read()
+
+
+def _unused_choices(choice: Choice, columns: set[str]) -> list[str]:
+    """A mistyped normal would be counted. A longer list may well name samples that were not read."""
+    if choice.normal and not choice.normal & columns:
+        raise InputError(f"No VCF has a column {listed(sorted(choice.normal))}, given as normal=. Check the spelling.")
+    unused = sorted((choice.normal | (frozenset() if choice.everything else choice.tumour)) - columns)
+    return [f"No VCF has a column {listed(unused)}, given as tumour= or normal=."] if unused else []
 
 
 def _may_mix_samples(layout: Layout) -> bool:

@@ -1,0 +1,116 @@
+"""Files in the styles of particular callers and converters."""
+
+import pytest
+
+from sigkit import InputError, read_mutations
+from sigkit.files import sources
+
+MAF = "Tumor_Sample_Barcode\tChromosome\tStart_Position\tReference_Allele\tTumor_Seq_Allele2"
+
+
+def vcf(meta, samples, *records):
+    """Records are `POS ALT INFO FORMAT cells...`, each a PASS at a C."""
+    lines = [f"1 {r[0]} . C {r[1]} . PASS {' '.join(r[2:])}" for r in map(str.split, records)]
+    table = "\n".join([f"#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT {samples}", *lines, ""])
+    return f"##fileformat=VCFv4.2\n##{meta}\n" + table.replace(" ", "\t")
+
+
+def counted(source, **options):
+    return list(read_mutations(source, **options).table[["pos", "alt"]].itertuples(index=False, name=None))
+
+
+STATUSES = {
+    "VarScan": vcf(
+        "source=VarScan2",
+        "NORMAL TUMOR",
+        "10 T DP=9;SS=1;SSC=1 GT 0/1 0/1",
+        "20 T SOMATIC;SS=2;TSS=1 GT 1/1 0/1",
+        "30 T SS=3 GT 0/1 1/1",
+    ),
+    "VarDict": vcf(
+        'INFO=<ID=STATUS,Number=1,Type=String,Description="Somatic or germline status">',
+        "TUMOR NORMAL",
+        "10 T STATUS=Germline;DP=9 GT 0/1 0/1",
+        "20 T STATUS=StrongSomatic GT 0/1 0/0",
+        "30 T STATUS=LikelyLOH GT 1/1 0/1",
+    ),
+    "SomaticSniper": vcf(
+        "phasing=none",
+        "NORMAL TUMOR",
+        "10 T . GT:DP:SS:SSC 0/1:9:1:. 0/1:9:1:20",
+        "20 T . GT:DP:SS:SSC 0/0:9:0:. 0/1:1:2:30",
+        "30 T . GT:SS 0/1:1 1/1:3",
+    ),
+    "FreeBayes": vcf(
+        "source=freeBayes",
+        "P1_T P1_N",
+        "10 T . GT:GL 0/1:-9,0,-9 0/1:-9,0,-9",
+        "20 A,T . GT:GL 1/2:. 0/1:.",
+        "30 T . GT:GL 1/1:-9,-9,0 0/1:-9,0,-9",
+    ),
+    "VarScan table": "chrom\tposition\tref\tvar\tsomatic_status\n1\t10\tC\tT\tGermline\n1\t20\tC\tT\tSomatic\n"
+    "1\t30\tC\tT\tLOH\n",
+}
+
+
+@pytest.mark.parametrize("caller", STATUSES)
+def test_inherited_variants_are_not_counted(write, caller):
+    mutations = read_mutations(write(STATUSES[caller]))
+    assert mutations.table[["pos", "alt"]].to_numpy().tolist() == [[20, "T"]]
+    assert mutations.ledger[["records", "counted", "not_somatic"]].to_numpy().tolist() == [[3, 1, 2]]
+
+
+def test_other_tumours_and_other_meanings_of_ss_drop_nothing(write):
+    joint = vcf("source=x", "A B C", "10 T SS=1 GT:PL 0/1:. 0/1:. 0/0:.", "20 T . GT:PL:SS 0/1 0/0:.:1 0/0:.:1")
+    assert counted(write(joint), tumour="A") == [(10, "T"), (20, "T")]
+    assert counted(write(joint), tumour="A", normal="B") == [(20, "T")]
+
+
+def test_mutect_alleles_that_failed_are_not_counted(write):
+    file = write(vcf("source=Mutect2", "P1", "10 A,T AS_FilterStatus=weak_evidence,strand_bias|SITE;DP=9 GT 0/1/2"))
+    assert counted(file) == [(10, "T")]
+    assert counted(file, pass_only=False) == [(10, "A"), (10, "T")]
+    stats = "contig\tposition\tref_allele\talt_allele\tjudgement\n1\t10\tC\tT\tREJECT\n1\t20\tC\tT\tKEEP\n"
+    assert counted(write(stats)) == [(20, "T")]
+    with pytest.warns(match="unfiltered"):
+        counted(write(vcf("filtering_status=Warning: unfiltered Mutect 2 calls.", "P1", "10 T . GT 0/1")))
+
+
+@pytest.mark.parametrize("name", ["TUMOR", "__UNKNOWN__"])
+def test_mafs_are_not_merged_by_a_placeholder(write, tmp_path, name):
+    for patient in ("P1", "P2"):
+        write(f"{MAF}\n{name}\t1\t10\tC\tT\n", f"{patient}.maf")
+    assert read_mutations(tmp_path).ledger["counted"].to_dict() == {"P1": 1, "P2": 1}
+
+
+def test_tables_are_named_by_file_only_if_they_hold_one_sample(write, tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 16)
+    write(f"{MAF}\nA\t1\t10\tC\tT\n", "one.maf")
+    write(f"{MAF}\nA\t1\t20\tC\tT\nA\t1\t30\tC\tT\nB\t1\t20\tC\tT\n", "two.maf")
+    assert read_mutations(tmp_path, name_by_file=True).ledger["counted"].to_dict() == {"A": 2, "B": 1, "one": 1}
+    assert "joined: 'A'" in read_mutations(tmp_path).notes[0]
+
+
+def test_a_normal_is_not_counted_for_a_slip(write):
+    file = write(vcf("source=x", "P1_T1 P1_T2 P1_blood", "10 T . GT 0/1 0/1 0/1"))
+    assert list(read_mutations(file).samples) == ["P1_T1", "P1_T2"]
+    with pytest.raises(InputError, match="P1_blod"):
+        read_mutations(file, normal="P1_blod")
+    with pytest.warns(match="P1_T3"):
+        read_mutations(file, tumour=["P1_T1", "P1_T3"])
+    with pytest.raises(InputError, match="True or False"):
+        read_mutations(file, pass_only="false")
+
+
+def test_starts_and_ends_do_not_pass_for_mpf(write):
+    annovar = read_mutations(write("1\t10\t10\tC\tT\n2\t20\t20\tC\tA\n", "P1.avinput")).table
+    assert annovar[["chrom", "pos", "alt"]].to_numpy().tolist() == [["1", 10, "T"], ["2", 20, "A"]]
+    with pytest.raises(InputError, match="no header"):
+        read_mutations(write("chr1\t9\t10\tC\tT\n"))
+    assert counted(write("7\t1\t1000\tC\tT\n")) == [(1000, "T")]
+
+
+def test_substitutions_with_no_context_are_reported(write):
+    lines = [f"P1\t1\t{10 * row + 10}\tC\tT\t{'ACG' if row else ''}" for row in range(20)]
+    with pytest.warns(match="1 substitutions count in SBS6 only"):
+        assert read_mutations(write("\n".join([f"{MAF}\tCONTEXT", *lines, ""]))).catalogue().sum().item() == 19
