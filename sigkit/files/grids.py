@@ -145,13 +145,21 @@ def _header_index(rows: list[Row]) -> int:
     usual = body[len(body) // 2] if body else 0
     for index, count in enumerate(counts[:-1]):
         cells, below = rows[index][1], rows[index + 1][1]
-        numbers_below = any(is_number(cell) for cell in below[:PREVIEW_ROWS])
+        # In a table of words, only its width tells a header with a blank name from a title.
+        spans_words = _extent(cells) >= usual and not any(map(is_number, rows[-1][1][:PREVIEW_ROWS]))
         if _is_comment(cells):
-            if count >= usual > 1 and numbers_below and not _is_comment(below):
+            if count >= usual > 1 and not _is_comment(below) and _is_data(rows[index + 1 :]):
                 return index
-        elif count >= usual or (count == usual - 1 and numbers_below):
+        elif count >= usual or (count == usual - 1 and (spans_words or _is_data(rows[index + 1 :]))):
             return index  # one cell short: no name above the row labels
     return len(counts) - 1
+
+
+def _is_data(rows: list[Row]) -> bool:
+    """Whether the first of these rows is no header: it has a number, or a value that recurs in its column."""
+    first, *later = (cells[:PREVIEW_ROWS] for _, cells in rows[:PREVIEW_ROWS])
+    pairs = (pair for cells in later if cells != first for pair in zip(first, cells, strict=False))
+    return any(map(is_number, first)) or any(cell.strip() and cell == other for cell, other in pairs)
 
 
 def is_number(cell: str) -> bool:

@@ -17,7 +17,8 @@ from sigkit.files.spellings import labels_of, standard_labels
 from sigkit.storage import PathLike
 
 MAX_LABEL_COLUMNS = 4
-_TOTAL = re.compile(r"(grand )?(total|sum)s?", re.IGNORECASE)
+_TOTAL = re.compile(r"(?<![a-z])(total|sum)s?(?![a-z\d])|^all$", re.IGNORECASE)
+_SAMPLE = re.compile(r"(tumou?r.?)?sample.?(ids?|names?|barcodes?)?|id|name", re.IGNORECASE)
 _MISSING = re.compile(r"|n/?a|null|none|[-.?]|#.*", re.IGNORECASE)
 _THOUSANDS = r"[1-9]\d{{0,2}}(?:[{}]\d{{3}})+"
 _SPACED = re.compile(r"(?<=\d)[ '\xa0\u202f](?=\d{3})")
@@ -150,12 +151,20 @@ def _from_columns(grid: Grid) -> pd.DataFrame | None:
     if labels is None:
         return None
     first = next(index for index, label in enumerate(labels) if label)
-    candidates = [grid.column(index) for index in range(first)]
-    candidates.sort(key=lambda names: (len(set(names)) < len(names), not _is_text(names)))
-    names = candidates[0] if candidates else [str(row + 1) for row in range(len(grid.rows))]
     kept = [i for i in range(first, len(labels)) if labels[i] or not _is_text(grid.column(i))]
+    others = sorted(set(range(len(labels))).difference(kept))
+    if others:
+        names = grid.column(max(others, key=lambda index: _names_samples(grid.header[index], grid.column(index))))
+    else:
+        names = [str(row + 1) for row in range(len(grid.rows))]
     grid.header = [label or text for label, text in zip(labels, grid.header, strict=True)]
     return _labelled(grid, names, kept).T
+
+
+def _names_samples(header: str, cells: list[str]) -> tuple[bool, ...]:
+    """The evidence that a column holds the samples' names, strongest first."""
+    unique, named = len(set(cells)) == len(cells), bool(_SAMPLE.fullmatch(header))
+    return unique and named, unique and _is_text(cells), named, unique, not _is_row_numbers(cells), bool(header)
 
 
 def _is_text(cells: list[str]) -> bool:
@@ -172,11 +181,16 @@ def _labelled(grid: Grid, names: list[str], columns: list[int]) -> pd.DataFrame:
         raise InputError(f"{grid.path}: column {columns[header.index('')] + 1} has no name.")
     cells = np.array(grid.rows, object).reshape(len(names), len(grid.header))[:, columns]
     matrix = pd.DataFrame(_numbers(grid, cells, header), names, header)
-    for _ in range(2):
-        values = matrix.to_numpy()
-        is_named = len(matrix) > 1 and _TOTAL.fullmatch(matrix.index[-1])
-        is_total = is_named and np.allclose(values[-1], values[:-1].sum(axis=0))
-        matrix = (matrix.iloc[:-1] if is_total else matrix).T
+    return _without_totals(_without_totals(matrix).T).T
+
+
+def _without_totals(matrix: pd.DataFrame) -> pd.DataFrame:
+    """Leave out a row that is called a total, and is the sum of the others."""
+    values = matrix.to_numpy()
+    sums = values.sum(axis=0)
+    for row, name in enumerate(matrix.index.tolist() if len(matrix) > 1 else ()):
+        if _TOTAL.search(name) and sums.any() and np.allclose(2 * values[row], sums):
+            return matrix.iloc[np.arange(len(matrix)) != row]
     return matrix
 
 

@@ -193,3 +193,29 @@ def test_sheet_headers_are_not_mistaken(write):
 def test_public_files_are_told_apart(shared):
     assert not any(map(is_matrix, (shared / "data/variants").iterdir()))
     assert all(map(is_matrix, (shared / "data/catalogues").glob("breast*")))
+
+
+@pytest.mark.parametrize("name", ["Total", "Total mutations", "row_sum", "All"])
+@pytest.mark.parametrize("place", [0, 3])
+def test_totals_are_left_out_wherever_they_stand(write, name, place):
+    table = counts()
+    table.insert(place, name, table.sum(axis=1))
+    for text in (table.to_csv(), table.T.to_csv()):
+        pd.testing.assert_frame_equal(read_matrix(write(text)), counts())
+
+
+def test_rows_are_named_from_the_sample_column(write):
+    table = counts(samples=["101", "205", "333"]).T.reset_index(names="Sample Names")
+    typed = pd.concat([pd.Series(["Breast", "Lung", "Skin"], name="Cancer Types"), table], axis=1)
+    for text in (table.to_csv(), typed.to_csv(index=False)):
+        assert read_matrix(write(text)).columns.tolist() == ["101", "205", "333"]
+    assert read_matrix(write(counts().T.assign(x=["a", "b", "c"]).to_csv(index=False))).columns.tolist() == list("abc")
+    with pytest.raises(InputError, match="duplicate sample"):
+        read_matrix(write(table.replace({"205": "101"}).to_csv()))
+
+
+@pytest.mark.parametrize(
+    "text", [",arm\nS1,A\nS2,B\n", '"arm"\n"S1" "A"\n"S2" "B"\n"S3" "A"\n', "#sample\tarm\nS1\tA\nS2\tA\n"]
+)
+def test_a_sheet_of_words_keeps_its_first_sample(write, text):
+    assert read_sheet(write(text)).set_index("arm").iloc[:1, 0].to_dict() == {"A": "S1"}
