@@ -119,6 +119,7 @@ class Fit:
                 parameters=self.parameters,
                 seed=self.parameters.get("seed"),
                 provenance=self.catalogue.attrs,
+                signature_provenance=self.signatures.attrs,
                 diagnostics=values,
                 tables=list(tables),
             )
@@ -173,5 +174,6 @@ def load(folder: storage.PathLike) -> Fit:
     except (OSError, ValueError) as error:
         raise InputError(f"{folder} is damaged or incomplete: {error}") from error
     own["catalogue"].attrs = manifest["provenance"]
+    own["signatures"].attrs = manifest.get("signature_provenance", {})
     diagnostics = manifest["diagnostics"] | tables
     return Fit(manifest["method"], diagnostics=diagnostics, parameters=manifest["parameters"], draws=draws, **own)

@@ -186,6 +186,12 @@ def write_manifest(folder: Path, **entries: Any) -> None:
     path.write_text(json.dumps(manifest, indent=1, default=_plain) + "\n", encoding="utf-8")
 
 
+def holds_results(folder: PathLike) -> bool:
+    """Whether sigkit wrote this folder. Downloads and pipelines leave manifests of their own."""
+    path = Path(folder).expanduser() / MANIFEST
+    return path.is_file() and b'"format_version"' in path.read_bytes()
+
+
 def read_manifest(folder: PathLike) -> dict[str, Any]:
     """Read a result folder's manifest, refusing formats newer than this release."""
     path = Path(folder).expanduser() / MANIFEST

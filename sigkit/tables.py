@@ -23,6 +23,7 @@ def checked_table(table: Any, what: str, column: str, signed: bool = False) -> p
     check_size("matrix cells", table.size, f"The {what}")
     if table.empty:
         raise InputError(f"The {what} has no channels or no {column}s.")
+    table = _plainly_labelled(table)
     if channels.kind_of(table.columns) and not channels.kind_of(table.index):
         raise InputError(f"The {what} has its channels as columns. Transpose it with .T.")
     for axis, name in ((table.index, "channel"), (table.columns, column)):
@@ -31,6 +32,7 @@ def checked_table(table: Any, what: str, column: str, signed: bool = False) -> p
     values = table.to_numpy()
     if values.dtype.kind not in "iuf":
         numbers = table.apply(pd.to_numeric, errors="coerce").astype(float)
+        numbers.attrs = table.attrs
         values = numbers.to_numpy()
     elif values.flags.writeable:  # a copy, gathered from separate columns: keep it, so that it is made only once
         numbers = pd.DataFrame(values, table.index, table.columns, copy=False)
@@ -45,6 +47,15 @@ def checked_table(table: Any, what: str, column: str, signed: bool = False) -> p
             f"'{table.index[row]}'. Every cell must be a number of at least 0, with channel labels as the index."
         )
     return numbers
+
+
+def _plainly_labelled(table: pd.DataFrame) -> pd.DataFrame:
+    """Categorical labels as their values, and labels of mixed types as text, so that results can be saved."""
+    for axis, labels in enumerate(table.axes):
+        if isinstance(labels, pd.CategoricalIndex) or (labels.dtype == object and labels.nlevels == 1):
+            plain = pd.Index(labels.tolist(), name=labels.name, tupleize_cols=False)
+            table = table.set_axis(plain.map(str) if plain.dtype == object else plain, axis=1 if axis else 0)
+    return table
 
 
 def checked_catalogue(catalogue: Any) -> pd.DataFrame:
@@ -81,7 +92,9 @@ def checked_signatures(signatures: Any, index: pd.Index | None = None, other: st
     totals = values.sum(axis=0)
     if (totals == 0).any():
         raise InputError(f"Signature {listed(table.columns[totals == 0])} is all zeros. Remove it.")
-    return pd.DataFrame(values / totals, table.index, table.columns)
+    shares = pd.DataFrame(values / totals, table.index, table.columns)
+    shares.attrs = table.attrs
+    return shares
 
 
 def checked_opportunities(opportunities: Any, catalogue: pd.DataFrame) -> np.ndarray:

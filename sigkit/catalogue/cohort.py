@@ -1,7 +1,7 @@
 """A cohort from whatever an analyst has: variants, a matrix or a saved catalogue, and perhaps a sample sheet."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from sigkit import channels, storage
+from sigkit import channels, storage, tables
 from sigkit.catalogue.mutations import Mutations
 from sigkit.errors import InputError, choose, listed
 from sigkit.files import is_matrix, read_matrix, read_sheet
@@ -100,7 +100,7 @@ class Cohort:
 
 
 def read_cohort(
-    source: PathLike | Sequence[PathLike] = (),
+    source: PathLike | Sequence[PathLike] | pd.DataFrame = (),
     kind: str = "",
     *,
     build: str = "",
@@ -113,8 +113,8 @@ def read_cohort(
 
     Parameters
     ----------
-    source : path or list of paths
-        As for `read_mutations` or `read_matrix`. By default, the bundled 21 breast genomes.
+    source : path, list of paths, or DataFrame
+        As for `read_mutations` or `read_matrix`, or a catalogue. By default, the bundled 21 breast genomes.
     kind : str
         The catalogue to count. By default SBS96, or the kind that a matrix has.
     build, territory : str
@@ -130,8 +130,8 @@ def read_cohort(
     -------
     Cohort
     """
-    sources = [source] if isinstance(source, str | os.PathLike) else list(source)
-    cohort = _open([path for path in sources if path], kind and choose("catalogue kind", kind, channels.KINDS), reading)
+    reading = {name: value for name, value in reading.items() if not (isinstance(value, str | list) and not value)}
+    cohort = _open(source, kind and choose("catalogue kind", kind, channels.KINDS), reading)
     attrs = cohort.catalogue.attrs
     if build:
         if attrs.get("build", build_name(build)) != build_name(build):
@@ -144,15 +144,26 @@ def read_cohort(
     return _selected(cohort, [select] if isinstance(select, str) else select) if select else cohort
 
 
-def _open(sources: list[PathLike], kind: str, reading: dict[str, Any]) -> Cohort:
-    if len(sources) == 1 and (Path(sources[0]).expanduser() / storage.MANIFEST).is_file():
-        return _open_saved(Path(sources[0]).expanduser(), kind)
-    if not sources or (len(sources) == 1 and is_matrix(sources[0])):
-        matrix = read_matrix(sources[0], counts=True) if sources else example()
-        return Cohort(_as_kind(matrix, kind))
+def _open(source: PathLike | Sequence[PathLike] | pd.DataFrame, kind: str, reading: dict[str, Any]) -> Cohort:
+    if isinstance(source, pd.DataFrame):
+        if source.select_dtypes("number").shape != source.shape:
+            return _count(source, kind, reading)
+        return Cohort(_as_kind(tables.checked_catalogue(source).copy(), kind))
+    paths = [path for path in ([source] if isinstance(source, str | os.PathLike) else source) if path]
+    # A search that found no file must not pass for a request for the example.
+    if not paths and isinstance(source, Sized) and reading.get("genome") is None:
+        return Cohort(_as_kind(example(), kind))
+    if len(paths) == 1 and storage.holds_results(paths[0]):
+        return _open_saved(Path(paths[0]).expanduser(), kind)
+    if len(paths) == 1 and is_matrix(paths[0]):
+        return Cohort(_as_kind(read_matrix(paths[0], counts=True), kind))
+    return _count(paths, kind, reading)
+
+
+def _count(variants: list[PathLike] | pd.DataFrame, kind: str, reading: dict[str, Any]) -> Cohort:
     from sigkit.catalogue.reading import read_mutations  # loads pysam and the kernels, which a matrix never needs
 
-    mutations = read_mutations(sources, **{name: value for name, value in reading.items() if value not in ("", [])})
+    mutations = read_mutations(variants, **reading)
     return Cohort(mutations.catalogue(kind or "SBS96"), None, lambda: mutations)
 
 
@@ -177,15 +188,16 @@ def _as_kind(matrix: pd.DataFrame, kind: str) -> pd.DataFrame:
 
 def align_sheet(sheet: pd.DataFrame, samples: pd.Index, place: str = "The sample sheet") -> pd.DataFrame:
     """Index a sheet by the column that names most of `samples`, with a row for each of them in their order."""
-    found = sheet.apply(lambda column: samples.isin(column).sum())
+    names = samples.map(str)
+    found = sheet.apply(lambda column: names.isin(column).sum())
     if sheet.empty or not found.max():
         raise InputError(f"{place} has no column with the names of the samples, such as {listed(samples, 3)}.")
     indexed = sheet.drop_duplicates().set_index(found.idxmax(), drop=False).rename_axis(None)
-    indexed = indexed[indexed.index.isin(samples)]
+    indexed = indexed[indexed.index.isin(names)]
     if indexed.index.has_duplicates:
         repeated = indexed.index[indexed.index.duplicated()].unique()
         raise InputError(f"{place} has rows that disagree for sample {listed(repeated)}. Keep one row for each.")
-    return indexed.reindex(samples, fill_value="")
+    return indexed.reindex(names, fill_value="").set_axis(samples)
 
 
 def _selected(cohort: Cohort, conditions: Sequence[str]) -> Cohort:

@@ -1,5 +1,6 @@
 """`extract` and its table of methods."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count, islice, product
 from string import ascii_uppercase
@@ -13,6 +14,7 @@ from sigkit.errors import InputError, choose, whole_number, yes_or_no
 from sigkit.extraction.parts import hypermutators
 from sigkit.parallel import Workers
 from sigkit.problem import Method, Problem, Solution, labelled_fit, relative_weights, solve
+from sigkit.reference import resolve_signatures
 from sigkit.results import Fit
 
 METHODS = {
@@ -41,7 +43,7 @@ def extract(
     rank: int | None = None,
     seed: int = 0,
     *,
-    fixed: pd.DataFrame | None = None,
+    fixed: pd.DataFrame | Sequence[str] | None = None,
     opportunities: pd.DataFrame | pd.Series | None = None,
     split_hypermutators: bool = False,
     workers: Workers = None,
@@ -59,8 +61,8 @@ def extract(
         The number of signatures, fixed ones included. By default the method's own rule chooses.
     seed : int
         A seed gives one result, whatever the number of workers.
-    fixed : DataFrame, optional
-        Channels x known signatures to hold while looking for new ones.
+    fixed : DataFrame or list of str, optional
+        Channels x known signatures, or names of COSMIC signatures, to hold while looking for new ones.
     opportunities : DataFrame or Series, optional
         Channels x samples, or one column for all. Signatures are stated for the cohort's mean opportunity.
     split_hypermutators : bool
@@ -78,7 +80,7 @@ def extract(
     method = choose("extraction method", method, METHODS)
     function = METHODS[method].prepare(method, options, fixed=fixed, opportunities=opportunities)
     catalogue = tables.checked_catalogue(catalogue)
-    known = None if fixed is None else tables.checked_signatures(fixed, catalogue.index)
+    known = None if fixed is None else resolve_signatures(fixed, catalogue)[0]
     sites = weights = None
     if opportunities is not None:
         sites = tables.checked_opportunities(opportunities, catalogue)
@@ -93,10 +95,12 @@ def extract(
         options = options | {"split_hypermutators": True}
     else:
         solution = solve(function, problem, options)
-    given = solution.names or ([] if known is None else list(known.columns))
+    given = solution.names or ([] if known is None else list(map(str, known.columns)))
     names = given + new_names(solution.signatures.shape[1] - len(given), taken=given)
     parameters = {"seed": problem.seed, "rank": rank} | options
-    return labelled_fit(_largest_first(solution, len(given)), pd.Index(names), catalogue, weights, method, parameters)
+    fit = labelled_fit(_largest_first(solution, len(given)), pd.Index(names), catalogue, weights, method, parameters)
+    fit.signatures.attrs = dict(catalogue.attrs)  # so that they are matched to COSMIC's set for the same territory
+    return fit
 
 
 def _check_rank(problem: Problem) -> None:

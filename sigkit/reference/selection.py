@@ -1,6 +1,6 @@
 """Choosing the reference signatures that suit a catalogue."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -67,15 +67,27 @@ def _build(catalogue: pd.DataFrame) -> str:
 
 
 def resolve_signatures(
-    signatures: pd.DataFrame | Sequence[str] | None, catalogue: pd.DataFrame, *, whole_genome: bool = False
+    signatures: pd.DataFrame | Collection[str] | None, catalogue: pd.DataFrame, *, whole_genome: bool = False
 ) -> tuple[pd.DataFrame, str]:
     """Checked signatures in the catalogue's channel order, from a table, COSMIC names or nothing."""
     description = "signatures given by the user"
-    if signatures is None or isinstance(signatures, list | tuple | pd.Index):
+    names = _as_names(signatures)
+    if signatures is None or names is not None:
         reference, description = reference_for(catalogue, whole_genome=whole_genome)
-        names = reference.columns if signatures is None else signatures
+        names = list(reference.columns) if names is None else names
         signatures = reference[[choose("COSMIC signature", name, reference.columns) for name in names]]
     return tables.checked_signatures(signatures, catalogue.index), description
+
+
+def _as_names(signatures: object) -> list[str] | None:
+    """The names in one text or any collection of texts; None for a table of numbers."""
+    if isinstance(signatures, str) and signatures.isidentifier():  # and so no path
+        return [signatures]
+    if isinstance(signatures, pd.DataFrame | str) or not isinstance(signatures, Collection):
+        return None
+    if not all(isinstance(name, str) for name in signatures):
+        return None
+    return sorted(signatures) if isinstance(signatures, set | frozenset) else list(signatures)
 
 
 def territory_opportunities(catalogue: pd.DataFrame, opportunities: np.ndarray) -> np.ndarray:

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 import sigkit
@@ -62,3 +63,25 @@ def test_a_sheet_that_disagrees_with_itself_is_refused(sheet):
     sheet.write_text(sheet.read_text() + "left;PD3851a;B\n")
     with pytest.raises(sigkit.InputError, match="disagree for sample 'PD3851a'"):
         sigkit.read_cohort(sheet=sheet)
+
+
+def test_a_search_that_finds_no_file_is_not_the_example(tmp_path):
+    for source, options in ((tmp_path.glob("*.vcf"), {}), ([], {"genome": tmp_path / "genome.fa"})):
+        (tmp_path / "genome.fa").write_text(">1\nACGT\n")
+        with pytest.raises(sigkit.InputError, match="No variant files"):
+            sigkit.read_cohort(source, **options)
+
+
+def test_tables_in_memory_and_folders_with_a_manifest_of_their_own(tmp_path):
+    calls = pd.DataFrame({"sample": "P1", "chrom": "1", "pos": [10, 90], "ref": "C", "alt": "T"})
+    regions = pd.DataFrame({"chrom": ["1"], "start": [1], "end": [50]})
+    assert sigkit.read_cohort(calls, "SBS6", regions=regions).catalogue.sum().to_dict() == {"P1": 1}
+    calls.to_csv(tmp_path / "calls.maf", index=False)
+    (tmp_path / "manifest.json").write_text("{}")
+    assert sigkit.read_cohort(tmp_path, "SBS6").catalogue.sum().to_dict() == {"P1": 2}
+
+    numbered = sigkit.example().set_axis(range(21), axis=1)
+    (tmp_path / "sheet.csv").write_text("sample,arm\n3,A\n4,B\n")
+    cohort = sigkit.read_cohort(numbered, territory="exome", sheet=tmp_path / "sheet.csv", select="arm=B")
+    assert cohort.catalogue.equals(numbered[[4]])
+    assert numbered.attrs == sigkit.example().attrs
