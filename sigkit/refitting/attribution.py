@@ -31,7 +31,8 @@ def attribute(mutations: Any, fit: Fit) -> pd.DataFrame:
     -------
     DataFrame
         The table, with ``signature`` (the likeliest), ``probability`` (its probability) and a column for each
-        signature in use. They are missing for mutations of another kind, or of a sample outside the fit.
+        signature in use, such as ``p_SBS1``. They are missing for mutations of another kind, or of a sample
+        outside the fit.
     """
     table = mutations if isinstance(mutations, pd.DataFrame) else getattr(mutations, "table", None)
     kind = channels.kind_of(fit.signatures.index) or "channel"
@@ -42,7 +43,8 @@ def attribute(mutations: Any, fit: Fit) -> pd.DataFrame:
     if (fit.signatures < 0).any(axis=None) or (fit.exposures < 0).any(axis=None):
         raise InputError(f"Method '{fit.method}' gave negative values, which cannot be read as probabilities.")
     names = fit.exposures.index[(fit.exposures > 0).any(axis=1)]
-    if len(taken := table.columns.intersection([*names, "signature", "probability"])):
+    columns = [f"p_{name}" for name in names]  # SBS6 and SBS96 name both signatures and kinds of catalogue.
+    if len(taken := table.columns.intersection([*columns, "signature", "probability"])):
         raise InputError(f"The mutation table already has column {listed(taken)}. Rename or drop it.")
     check_size("matrix cells", len(table) * len(names), "The table of probabilities")
     samples, rows = _positions(table["sample"], fit.exposures.columns), _positions(table[kind], fit.signatures.index)
@@ -63,7 +65,7 @@ def attribute(mutations: Any, fit: Fit) -> pd.DataFrame:
         likeliest[block] = np.where(wholes[:, 0] > 0, parts.argmax(axis=1), -1)
         highest[block] = probabilities[block, likeliest[block]]
     best = {"signature": pd.Categorical.from_codes(likeliest, names), "probability": highest}
-    return pd.concat([table.assign(**best), pd.DataFrame(probabilities, table.index, list(names), copy=False)], axis=1)
+    return pd.concat([table.assign(**best), pd.DataFrame(probabilities, table.index, columns, copy=False)], axis=1)
 
 
 def _positions(values: pd.Series, labels: pd.Index) -> np.ndarray:
