@@ -1,6 +1,7 @@
 """Scores of a result against known truth (Omichessan et al. 2019, PLoS ONE 14:e0221235)."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -116,19 +117,28 @@ def score_exposures(estimated: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFram
     return pd.DataFrame(columns, names.rename("signature"))
 
 
-def monte_carlo(table: pd.DataFrame, by: Sequence[str], scores: Mapping[str, tuple[float, float]]) -> pd.DataFrame:
+def monte_carlo(
+    table: pd.DataFrame, by: Sequence[str], scores: Mapping[str, tuple[float, float]], over: Sequence[str] = ()
+) -> pd.DataFrame:
     """Mean of each score over replicates, with Student's 95% interval held within the score's bounds.
 
-    Rows whose ``failed`` is set are counted, and left out of the means. One replicate gives no interval.
+    Settings that differ only in the axes `over` are averaged with equal weight, with Satterthwaite's (1946) degrees of
+    freedom. Rows whose ``failed`` is set are counted, and left out of the means. One replicate gives no interval.
     """
     from scipy.special import stdtrit
 
-    groups = table.groupby(list(by), sort=False, observed=True)
-    failed = groups["failed"].sum()
-    columns = {"replicates": groups.size() - failed, "failed": failed}
+    def pooled(values: pd.DataFrame) -> Any:
+        return values.groupby(level=list(by), sort=False)
+
+    settings = table.groupby([*by, *over], sort=False)
+    failed, values = settings["failed"].sum(), settings[list(scores)]
+    columns = {"replicates": pooled(settings.size() - failed).min(), "failed": pooled(failed).sum()}
+    setting_means, variances = pooled(values.mean()), values.sem() ** 2
+    total = pooled(variances).sum(skipna=False)
+    freedom = (total**2 / pooled(variances**2 / (values.count() - 1)).sum()).fillna(1)
+    means, margins = setting_means.mean(), stdtrit(freedom, 0.975) * np.sqrt(total) / setting_means.count()
     for score, bounds in scores.items():
-        mean = groups[score].mean()
-        margin = stdtrit(groups[score].count() - 1, 0.975) * groups[score].sem()
+        mean, margin = means[score], margins[score]
         columns[score] = mean
         columns |= {f"{score}_lower": (mean - margin).clip(*bounds), f"{score}_upper": (mean + margin).clip(*bounds)}
     return pd.DataFrame(columns).reset_index()

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import sigkit
 from sigkit.evaluation.study.cohorts import named_cohorts
@@ -47,12 +48,11 @@ def test_the_table_has_a_row_for_each_place_and_the_truth_scores_one():
     np.testing.assert_allclose(summary.loc[("oracle", "melanoma"), "sensitivity"], 2 / 5)  # signatures 1 and 5
 
 
-def test_pooling_averages_each_replicate_first():
-    study = sigkit.evaluate(largest_samples, **SMALL | {"samples": [8, 12, 20], "replicates": 4, "cutoffs": 0.8})
-    means = study.table.groupby("replicate")["mean_cosine"].mean()
-    pooled = study.pooled().iloc[0]
-    assert pooled["mean_cosine"] == pytest.approx(means.mean())
-    assert pooled["mean_cosine_upper"] == pytest.approx(means.mean() + 3.182446 * means.sem())
+def test_pooling_two_settings_gives_welchs_interval():
+    study = sigkit.evaluate(largest_samples, **SMALL | {"samples": [8, 20], "replicates": 4, "cutoffs": 0.8})
+    small, large = (scores for _, scores in study.table.groupby("samples")["mean_cosine"])
+    interval = stats.ttest_ind(small / 2, -large / 2, equal_var=False).confidence_interval()
+    assert study.pooled().loc[0, ["mean_cosine_lower", "mean_cosine_upper"]].tolist() == pytest.approx(interval)
 
 
 def test_a_rows_seed_remakes_it():
@@ -262,3 +262,12 @@ def test_a_damaged_store_is_named_and_left_alone(tmp_path):
     with pytest.raises(sigkit.InputError, match=r"cells\.sqlite"):
         sigkit.evaluate(oracle, store=tmp_path, **SMALL)
     assert (tmp_path / "cells.sqlite").read_text() == "notes " * 100
+
+
+def test_the_shipped_study_covers_every_method_in_every_part():
+    from sigkit.evaluation.study.contenders import TABLES
+
+    ran = sigkit.shipped_study().coverage.groupby("part")["method"].agg(set)
+    assert ran["recovery"] == ran["rank"] == ran["reconstruction"] <= set(TABLES["extraction"])
+    assert ran["timing"] == ran["recovery"] | ran["refit"]
+    assert (len(ran["recovery"]), len(ran["refit"])) == (16, 9)

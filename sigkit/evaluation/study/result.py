@@ -82,15 +82,10 @@ class Study:
         return monte_carlo(self.runs["timing"], AXES["timing"], {"seconds": _SIZE})
 
     def pooled(self, by: Sequence[str] = ("method",), part: str = "recovery") -> pd.DataFrame:
-        """The scores of ``recovery`` or ``rank`` averaged over every axis but the cut-off and those in `by`.
-
-        Intervals come from the replicates' own averages. ``failed`` counts cells, which are left out.
-        """
+        """The scores of ``recovery`` or ``rank``, averaged over every axis but the cut-off and those in `by`."""
         runs = self.runs[choose("part", part, ("recovery", "rank"))]
-        axes = [choose("axis", axis, SIMULATED) for axis in ([by] if isinstance(by, str) else by)] + ["cutoff"]
-        means = runs.groupby([*axes, "replicate"], sort=False)[list(_RECOVERY_SCORES)].mean().reset_index()
-        summary = monte_carlo(means.assign(failed=means["f1"].isna()), axes, _RECOVERY_SCORES)
-        return summary.drop(columns="failed").join(runs.groupby(axes)["failed"].sum(), on=axes)
+        axes = [choose("axis", axis, SIMULATED) for axis in ([by] if isinstance(by, str) else by)]
+        return monte_carlo(runs, [*axes, "cutoff"], _RECOVERY_SCORES, [axis for axis in SIMULATED if axis not in axes])
 
     def cells(self, part: str) -> pd.DataFrame:
         """The first row of each cell of a part, for values that are the same at every cut-off or signature."""
