@@ -11,6 +11,7 @@ from sigkit import plots
 from sigkit.catalogue.ledger import describe_drops
 from sigkit.catalogue.mutations import Mutations
 from sigkit.evaluation.matching import NEW
+from sigkit.reference.annotation import aetiology
 from sigkit.refitting.verdicts import VERDICTS, verdicts
 from sigkit.results import Fit
 
@@ -120,13 +121,17 @@ def sample_page(fit: Fit, name: str) -> list[Any]:
 
 
 def refit_findings(fit: Fit) -> str:
-    """A refit in two sentences."""
+    """A refit in a few sentences."""
     if fit.summary.empty:
         return "No signature was found: the samples have no mutations."
+    shares, known = typical_shares(fit), aetiology()["cause"]
+    by_cause = shares.groupby(known[~known.str.startswith(("Unknown", "Not recorded"))]).sum()
+    named = "; ".join(f"{cause} {share:.0%}" for cause, share in by_cause[by_cause >= 0.05].nlargest(3).items())
+    causes = f"The main proposed causes: {named}. " if named else ""
     flagged = int(np.sum(fit.quality.get("flagged", 0)))
     poor = f"; the reference does not describe {flagged:,} sample{'s' * (flagged > 1)} well" if flagged else ""
     return (
-        f"The average sample is {_main_parts(typical_shares(fit))}. "
+        f"The average sample is {_main_parts(shares)}. {causes}"
         f"The median reconstruction cosine is {fit.quality['cosine'].median():.2f}{poor}."
     )
 
