@@ -19,7 +19,7 @@ REASONS = {
     "complex": "replaces bases with a different number of others",
     "needs_genome": "an indel, which cannot be classified without genome=",
     "no_base_change": "ALT is symbolic, missing, ambiguous or the same as REF",
-    "not_carried": "the sample's genotype has no ALT allele",
+    "not_carried": "the sample's genotype or reads have no ALT allele",
     "no_genotype": "the sample's genotype is missing",
 }
 # On the wrong build about three REFs in four differ; on the right one almost none does.

@@ -68,7 +68,7 @@ def _substitution_kinds(columns: Columns, has_genome: bool) -> Columns:
 
 def dropped_records(columns: Columns, calls: Calls, samples: pd.Index) -> pd.DataFrame:
     """A row for each record that a sample carries and that was not counted, as it was written."""
-    rows = np.flatnonzero(columns["first"] & (columns["fate"] != Fate.COUNTED))
+    rows = np.flatnonzero(columns["first"] & (columns["fate"] != Fate.COUNTED) & (columns["fate"] != Fate.NOT_CARRIED))
     used, alleles = np.unique(columns["allele"][rows], return_inverse=True)
     table = {
         "sample": _coded(columns["sample"][rows], samples),

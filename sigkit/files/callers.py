@@ -1,6 +1,7 @@
-"""What variant callers say of a call outside FILTER and GT: that it is germline, or that one of several ALTs failed."""
+"""What variant callers say of a call outside FILTER and GT: that it is germline, failed, or has no reads."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from sigkit.files.cells import Cells, as_array
 # VarScan 2's SS (0 reference, 1 germline, 3 LOH), and VarDict's STATUS.
 _DECLARES_STATUS = re.compile(rb"##source=VarScan|##INFO=<ID=(SS|STATUS),[^\n]*(?i:somatic|germline)")
 _INHERITED = re.compile(rb"[\t;](SS=[013]|STATUS=(Germline|StrongLOH|LikelyLOH|AFDiff))[;\s]")
-_INHERITED_CODES = np.frombuffer(b"013", np.uint8)
 _STRELKA_GENOTYPE = re.compile(r"SGT=[ACGT]+->([ACGT]+)")
 _MUTECT_FILTERS = re.compile(r"AS_FilterStatus=([^;]+)")
 
@@ -29,15 +29,37 @@ def inherited_by_info(cells: Cells, slot: int) -> np.ndarray:
     return np.searchsorted(found, cells.ends[:, slot]) > np.searchsorted(found, cells.starts[:, slot])
 
 
-def inherited_by_format(cells: Cells, rows: np.ndarray, slots: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """For each of these sample cells, whether its SS says so, as in SomaticSniper and TCGA's VCF.
+def gives_every_tumour_every_call(header: bytes) -> bool:
+    """Mutect2 writes 0/1 for each tumour of a patient, even one with no read of the allele."""
+    return b"##source=Mutect2" in header or b"##tumor_sample=" in header
 
-    `places` is where SS lies in each one's FORMAT, or -1.
-    """
-    data, starts = as_array(cells.data), cells.starts[rows, slots]
-    colons = np.append(np.flatnonzero(data == ord(":")), len(data))
-    at = np.where(places > 0, colons.take(np.searchsorted(colons, starts) + places - 1, mode="clip") + 1, starts)
-    return (places >= 0) & (at < cells.ends[rows, slots]) & np.isin(data.take(at, mode="clip"), _INHERITED_CODES)
+
+@dataclass
+class Values:
+    """One FORMAT value for each of some sample cells. It is absent where `starts` is not before `ends`."""
+
+    data: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+
+    @classmethod
+    def of(cls, cells: Cells, rows: np.ndarray, slots: np.ndarray, places: np.ndarray) -> "Values":
+        """`places` is where the key lies in each one's FORMAT, or -1."""
+        starts, ends = cells.starts[rows, slots], cells.ends[rows, slots]
+        return cls(as_array(cells.data), starts, np.where(places < 0, starts, ends)).part(":", places.clip(0))
+
+    def part(self, separator: str, places: np.ndarray) -> "Values":
+        marks = np.concatenate([[-1], np.flatnonzero(self.data == ord(separator)), [len(self.data)]])
+        before = np.searchsorted(marks, self.starts) + places - 1
+        starts = np.maximum(marks.take(before, mode="clip") + 1, self.starts)
+        return Values(self.data, starts, np.minimum(marks.take(before + 1, mode="clip"), self.ends))
+
+    def among(self, *words: bytes) -> np.ndarray:
+        sizes, found = (self.ends - self.starts).clip(0), np.zeros(len(self.starts), bool)
+        for word in words:
+            letters = (self.data.take(self.starts + at, mode="clip") == byte for at, byte in enumerate(word))
+            found |= np.all([sizes == len(word), *letters], axis=0)
+        return found
 
 
 def judges_alleles(data: bytes) -> bool:

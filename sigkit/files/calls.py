@@ -11,7 +11,7 @@ from sigkit import limits
 
 _REFERENCE = re.compile(r"[ACGTNRYSWKMBDHV]+|-+")
 # The rest are VCF's missing and symbolic alleles, and its breakends.
-_ALTERNATIVE = re.compile(_REFERENCE.pattern + r"|[*.]|<[^<>]+>|\w*[][][^][]+[][]\w*|\.[ACGTN]+|[ACGTN]+\.")
+_ALTERNATIVE = re.compile(_REFERENCE.pattern + r"|[*.]|\w*<[^<>]+>|[\w.]*[][][^][]+[][][\w.]*|\.[ACGTN]+|[ACGTN]+\.")
 
 
 class Fate(IntEnum):

@@ -16,7 +16,9 @@ from sigkit.files.tumours import Choice, find_tumours, is_placeholder
 
 _PASSED = {b"PASS", b".", b"", b"NA", b"KEEP"}
 _NOT_SOMATIC = {b"GERMLINE", b"LOH", b"WILDTYPE", b"REFERENCE"}
-_OPTIONAL = ("filter", "status", "context", "build", "info")
+_REFERENCE_GENOTYPES = {b"0/0", b"0|0"}
+_FORMAT_KEYS = ("GT", "SS", "FT", "AD")
+_OPTIONAL = ("filter", "status", "genotype", "context", "build", "info")
 
 
 @dataclass
@@ -39,6 +41,8 @@ class Records:
         self.first_tumour = len(self.slots) + len(self.tumours.germline)
         self.absent = np.zeros((len(self.tumours.names), 2), np.int64)  # reference and missing genotypes
         self.has_status = "info" in self.slots and callers.has_status_in_info(layout.preamble)
+        is_joint = len(self.tumours.columns) + len(self.tumours.normals) > 2 or len(self.tumours.columns) > 1
+        self.needs_reads = is_joint and callers.gives_every_tumour_every_call(layout.preamble)
         # ICGC gives the base after an insertion; MAF and the rest give the base before it.
         self.insertion_offset = int(simplify(layout.name("pos")) != "chromosomestart")
         # Samples have codes of this table's own until its end shows whether there is only one.
@@ -70,32 +74,57 @@ class Records:
         codes, names = self.rows.texts(cells, "chrom")
         contigs = self.calls.contig_codes(names)[codes]
         first_alleles, allele_counts = self._alleles(cells)
-        genotypes, statuses = self._format_places(cells)
-        row, column, alt = self._carried(cells, genotypes, allele_counts, self.first_tumour, self.absent)
+        places = self._format_places(cells)
+        row, column, alt = self._carried(cells, places["GT"], allele_counts, self.first_tumour, self.absent)
         alleles = first_alleles[row] + alt
         first = np.ones(len(row), bool)
         first[1:] = (row[1:] != row[:-1]) | (column[1:] != column[:-1])
         fates = self._fates(cells)[row]
-        if (statuses != NO_FIELD).any():
-            _mark_inherited(fates, callers.inherited_by_format(cells, row, self.first_tumour + column, statuses[row]))
+        self._judge_by_format(cells, places, row, column, alt, fates)
         if self.tumours.germline:
-            uncounted = np.zeros((len(self.tumours.germline), 2), np.int64)
-            normal_row, _, normal_alt = self._carried(cells, genotypes, allele_counts, len(self.slots), uncounted)
-            firsts = np.cumsum(allele_counts) - allele_counts
-            in_normal = np.isin(firsts[row] + alt, firsts[normal_row] + normal_alt)
-            _mark_inherited(fates, in_normal & (genotypes[row] != NO_FIELD))
+            _drop(fates, self._in_normal(cells, places["GT"], allele_counts, row, alt), Fate.NOT_SOMATIC)
         if "info" in self.slots and (allele_counts > 1).any() and callers.judges_alleles(cells.data):
-            for index in np.flatnonzero(allele_counts[row] > 1):
-                info = cells.text(row[index], self.slots["info"])
-                if callers.is_only_seen(info, self.calls.alts[alleles[index]]):
-                    fates[index] = Fate.NOT_CARRIED
-                elif self.rules.pass_only and callers.has_failed_alone(info, alt[index], allele_counts[row[index]]):
-                    fates[index] = Fate.FAILED_FILTER
+            for at in np.flatnonzero(allele_counts[row] > 1):
+                info = cells.text(row[at], self.slots["info"])
+                if callers.is_only_seen(info, self.calls.alts[alleles[at]]):
+                    fates[at] = Fate.NOT_CARRIED
+                elif self.rules.pass_only and callers.has_failed_alone(info, alt[at], allele_counts[row[at]]):
+                    fates[at] = Fate.FAILED_FILTER
         columns = {"contig": contigs[row], "pos": positions[row]}
         if self.calls.with_contexts:
             columns["site"] = self._sites(cells)[row]
         self.calls.add(**columns, allele=alleles, fate=fates, first=first)
         return self._samples(cells)[row] if "sample" in self.slots else column.copy()
+
+    def _judge_by_format(
+        self,
+        cells: Cells,
+        places: dict[str, np.ndarray],
+        row: np.ndarray,
+        column: np.ndarray,
+        alt: np.ndarray,
+        fates: np.ndarray,
+    ) -> None:
+        """Apply a sample's own read counts, filter and somatic status (0 wild type, 1 germline, 3 LOH)."""
+
+        def values(key: str) -> callers.Values:
+            return callers.Values.of(cells, row, self.first_tumour + column, places[key][row])
+
+        if self.needs_reads:
+            fates[values("AD").part(",", alt + 1).among(b"0")] = Fate.NOT_CARRIED
+        if self.rules.pass_only and (places["FT"] != NO_FIELD).any():
+            _drop(fates, ~values("FT").among(*_PASSED), Fate.FAILED_FILTER)
+        if (places["SS"] != NO_FIELD).any():
+            _drop(fates, values("SS").among(b"0", b"1", b"3"), Fate.NOT_SOMATIC)
+
+    def _in_normal(
+        self, cells: Cells, genotypes: np.ndarray, allele_counts: np.ndarray, row: np.ndarray, alt: np.ndarray
+    ) -> np.ndarray:
+        """For each of these alleles, whether a normal's genotype has it."""
+        uncounted = np.zeros((len(self.tumours.germline), 2), np.int64)
+        normal_row, _, normal_alt = self._carried(cells, genotypes, allele_counts, len(self.slots), uncounted)
+        firsts = np.cumsum(allele_counts) - allele_counts
+        return np.isin(firsts[row] + alt, firsts[normal_row] + normal_alt) & (genotypes[row] != NO_FIELD)
 
     def _samples(self, cells: Cells) -> np.ndarray:
         codes, names = self.rows.texts(cells, "sample")
@@ -122,25 +151,29 @@ class Records:
     def _fates(self, cells: Cells) -> np.ndarray:
         fates = np.zeros(len(cells), np.int8)
         if self.has_status:
-            _mark_inherited(fates, callers.inherited_by_info(cells, self.slots["info"]))
+            _drop(fates, callers.inherited_by_info(cells, self.slots["info"]), Fate.NOT_SOMATIC)
         if "status" in self.slots:
             codes, values = cells.distinct(self.slots["status"])
             fates[np.array([v.upper() in _NOT_SOMATIC for (v,) in values])[codes]] = Fate.NOT_SOMATIC
         if "filter" in self.slots and self.rules.pass_only:
             codes, values = cells.distinct(self.slots["filter"])
             fates[np.array([v.upper() not in _PASSED for (v,) in values])[codes]] = Fate.FAILED_FILTER
+        if "genotype" in self.slots:
+            codes, values = cells.distinct(self.slots["genotype"])
+            fates[np.array([v in _REFERENCE_GENOTYPES for (v,) in values])[codes]] = Fate.NOT_CARRIED
         return fates
 
-    def _format_places(self, cells: Cells) -> np.ndarray:
-        """The places of GT and of SS in each row's FORMAT: 2 x rows."""
+    def _format_places(self, cells: Cells) -> dict[str, np.ndarray]:
+        """The place of each key in each row's FORMAT."""
         if not self.tumours.columns:
-            return np.full((2, len(cells)), NO_FIELD, np.int32)
+            return dict.fromkeys(_FORMAT_KEYS, np.full(len(cells), NO_FIELD, np.int32))
         codes, formats = self.rows.texts(cells, "format")
         keys = [text.upper().split(":") for text in formats]
-        usable = not self.tumours.uncalled
-        places = [key.index("GT") if usable and "GT" in key else NO_FIELD for key in keys]
-        if NO_FIELD in places and len(self.tumours.columns) > 1:
-            row = np.argmax(codes == places.index(NO_FIELD))
+        places = {key: [own.index(key) if key in own else NO_FIELD for own in keys] for key in _FORMAT_KEYS}
+        if self.tumours.uncalled:
+            places["GT"] = [NO_FIELD] * len(keys)
+        if NO_FIELD in places["GT"] and len(self.tumours.columns) > 1:
+            row = np.argmax(codes == places["GT"].index(NO_FIELD))
             problem = "with no GT, nothing says which sample carries it. Name one with tumour=."
             raise self.rows.error(cells, row, problem)
         last = cells.text(-1, -1)
@@ -148,8 +181,7 @@ class Records:
         is_short = last.count(":") < len(keys[codes[-1]]) - 1 and not last.startswith(".")
         if is_last_column and is_short and cells.data.endswith(b"\r"):
             raise self.rows.error(cells, -1, "the file is truncated inside this record.")
-        statuses = [key.index("SS") if "SS" in key else NO_FIELD for key in keys]
-        return np.array([places, statuses], np.int32).take(codes, axis=1)
+        return {key: np.array(found, np.int32)[codes] for key, found in places.items()}
 
     def _carried(
         self, cells: Cells, genotypes: np.ndarray, allele_counts: np.ndarray, first_slot: int, absent: np.ndarray
@@ -180,5 +212,5 @@ class Records:
         return np.array(sites)[codes]
 
 
-def _mark_inherited(fates: np.ndarray, inherited: np.ndarray) -> None:
-    fates[inherited & (fates == Fate.COUNTED)] = Fate.NOT_SOMATIC
+def _drop(fates: np.ndarray, chosen: np.ndarray, fate: Fate) -> None:
+    fates[chosen & (fates == Fate.COUNTED)] = fate

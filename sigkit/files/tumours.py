@@ -137,8 +137,8 @@ def _roles(names: list[str], declared: dict[str, str]) -> dict[str, str]:
         if name[: found.start()] in patients:
             roles[name] = roles[name] or found[1]
     if len(names) == 2 and "N" not in roles.values():
-        for name, other in (names, names[::-1]):
-            if declared.get(other) == "T" or other.upper() in ("TUMOR", "TUMOUR"):
+        for name, other in (names, names[::-1]):  # MuTect calls a missing normal "none"
+            if declared.get(other) == "T" or other.upper() in ("TUMOR", "TUMOUR") or name == "none":
                 roles[name] = roles[name] or "N"
     unknown = [name for name in names if not roles[name]]
     has_solid = any(role == "T" and not _CONTROL_WORD.search(name) for name, role in roles.items())

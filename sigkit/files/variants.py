@@ -62,6 +62,7 @@ VARIANTS = Schema(
         "other": "tumorseqallele1",
         "filter": "filter filters judgement",
         "status": "mutationstatus somaticstatus",
+        "genotype": "gt genotype tumorgt tumourgt",
         "context": "context refcontext referencecontext trinucleotidecontext flankingbps",
         "build": "ncbibuild assemblyversion build genomebuild assembly genome",
         "info": "info",
@@ -119,6 +120,7 @@ def _read(source: Source, calls: Calls, rules: Rules) -> tuple[Records | None, l
             features.read_features(layout, calls)
             return None, []
         _settle_roles(layout, calls)
+        _refuse_doubtful_samples(layout)
         records = Records(layout, calls, rules)
         return records, records.read()
 
@@ -134,6 +136,14 @@ def _unused_choices(choice: Choice, columns: set[str]) -> list[str]:
 def _may_mix_samples(layout: Layout) -> bool:
     """Whether a table with no sample column has unknown columns, one of which may name samples."""
     return len(layout.header) > len(layout.roles) and layout.name("chrom") != "CHROM"
+
+
+def _refuse_doubtful_samples(layout: Layout) -> None:
+    """A column called tumour may hold the cancer's type, and would then pool the patients."""
+    if "sample" in layout.roles and simplify(layout.name("sample")) in ("tumor", "tumour"):
+        named = [name for name in layout.header if VARIANTS.ranks.get(simplify(name), ("",))[0] == "sample"]
+        if len(named) > 1:
+            raise InputError(f"{layout.source.name}: any of {listed(named)} may name the samples. Rename one 'sample'.")
 
 
 def _frame(frame: pd.DataFrame) -> Source:

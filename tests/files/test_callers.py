@@ -114,3 +114,29 @@ def test_substitutions_with_no_context_are_reported(write):
     lines = [f"P1\t1\t{10 * row + 10}\tC\tT\t{'ACG' if row else ''}" for row in range(20)]
     with pytest.warns(match="1 substitutions count in SBS6 only"):
         assert read_mutations(write("\n".join([f"{MAF}\tCONTEXT", *lines, ""]))).catalogue().sum().item() == 19
+
+
+def test_each_tumour_is_judged_by_its_own_reads_and_filter(write):
+    records = (
+        "10 T . GT:AD 0/1:9,5 0/1:10,0 0/0:9,0",
+        "20 A,T . GT:AD:FT 0/1/2:9,0,10:PASS 0/1/2:0,4,0 0/0:9,0,0:.",
+        "30 T . GT:FT:AD 0/1:strand_bias:9,5 0/1:.:9,5 0/0",
+    )
+    file = write(vcf("source=Mutect2", "A B normal", *records))
+    mutations = read_mutations(file)
+    found = mutations.table[["sample", "pos", "alt"]].to_numpy().tolist()
+    assert found == [["A", 10, "T"], ["A", 20, "T"], ["B", 20, "A"], ["B", 30, "T"]]
+    assert mutations.ledger[["failed_filter", "not_carried"]].to_numpy().tolist() == [[1, 0], [0, 1]]
+    assert counted(file, tumour="B") == [(20, "A"), (30, "T")]
+
+
+def test_rarer_forms_of_the_specification_and_of_mutect(write):
+    records = ("10 T . GT 0 0/1", "20 .[2:5[ . GT 0 0/1", "30 C<ctg1> . GT 0 0/1")
+    ledger = read_mutations(write(vcf("source=x", "none P1", *records))).ledger
+    assert ledger[["counted", "no_base_change"]].T.to_dict("list") == {"P1": [1, 2]}
+
+
+def test_tables_with_genotypes_or_two_columns_of_names(write):
+    assert counted(write("sample,chr,pos,ref,alt,GT\nS,1,10,C,T,0/0\nS,1,20,C,T,0/1\n")) == [(20, "T")]
+    with pytest.raises(InputError, match="'Tumor', 'Patient' may name the samples"):
+        read_mutations(write("Tumor,Patient,chr,pos,ref,alt\nBRCA,P1,1,10,C,T\nBRCA,P2,1,10,C,T\n"))
