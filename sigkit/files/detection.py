@@ -1,5 +1,6 @@
 """Tell a matrix from a variant file by its content."""
 
+import itertools
 from contextlib import closing
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from sigkit.files.grids import PREVIEW_ROWS, is_number, text_rows
 from sigkit.files.layout import find_layout
 from sigkit.files.matrices import saved_matrix
 from sigkit.files.sources import file_source
+from sigkit.files.spellings import known_labels
 from sigkit.files.variants import VARIANTS
 from sigkit.storage import PathLike
 
@@ -31,7 +33,13 @@ def is_matrix(path: PathLike) -> bool:
     numbers = [[cell for cell in row[:PREVIEW_ROWS] if cell.strip()] for row in rows[1:]]
     numbers = [row for row in numbers if len(row) > 1]
     numeric = sum(all(is_number(cell) for cell in row[4:] + row[-1:]) for row in numbers)
-    return 2 * numeric >= len(numbers) > 0 and not _has_variants(path, rows)
+    return (2 * numeric >= len(numbers) > 0 or _names_channels(rows)) and not _has_variants(path, rows)
+
+
+def _names_channels(rows: list[list[str]]) -> bool:
+    """Whether the first row, or some column, is mostly different channels."""
+    lines = [*rows[:1], *itertools.islice(itertools.zip_longest(*rows), PREVIEW_ROWS)]
+    return any(len(known_labels().intersection(line)) > max(len(line) / 2, 2) for line in lines)
 
 
 def _has_variants(path: PathLike, rows: list[list[str]]) -> bool:
@@ -41,7 +49,6 @@ def _has_variants(path: PathLike, rows: list[list[str]]) -> bool:
             layout = find_layout(source, VARIANTS)
     except InputError:
         return False
-    is_mfvf = all(cell.strip().isdecimal() for cell in rows[0][1:] if cell) and len({row[0] for row in rows}) < len(
-        rows
-    )
+    repeats_samples = len({row[0] for row in rows}) < len(rows)
+    is_mfvf = repeats_samples and all(cell.strip().isdecimal() for cell in rows[0][1:] if cell)
     return "chrom" in layout.roles or is_mfvf

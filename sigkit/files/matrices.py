@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from sigkit import channels, limits, storage, tables
 from sigkit.errors import InputError, listed
-from sigkit.files.grids import Grid, is_number, read_grid, refuse_repeats
+from sigkit.files.grids import WORKBOOKS, Grid, is_number, read_grid, refuse_repeats
 from sigkit.files.spellings import labels_of, standard_labels
 from sigkit.storage import PathLike
 
@@ -83,8 +83,11 @@ def write_matrix(matrix: pd.DataFrame, path: PathLike, *, alphabetical: bool = F
     if kind := channels.kind_of(table.index):
         table = table.sort_index() if alphabetical and kind in channels.SBS_KINDS else table.loc[channels.labels(kind)]
     file = Path(path).expanduser()
+    if file.is_dir() or file.suffix.lower() in (".csv", ".gz", ".xls", *WORKBOOKS):
+        raise InputError(f"{file} is no name for a file of tab-separated text. Give one that ends in .tsv or .txt.")
     if file.exists() and not overwrite:
         raise InputError(f"{file} exists. Choose another name, or pass overwrite=True.")
+    file.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".sigkit-partial-", dir=file.parent) as scratch:
         storage.write_tsv(table.rename_axis("MutationType"), Path(scratch, "matrix"))
         Path(scratch, "matrix").replace(file)

@@ -219,3 +219,16 @@ def test_rows_are_named_from_the_sample_column(write):
 )
 def test_a_sheet_of_words_keeps_its_first_sample(write, text):
     assert read_sheet(write(text)).set_index("arm").iloc[:1, 0].to_dict() == {"A": "S1"}
+
+
+def test_a_matrix_that_ends_in_words_is_a_matrix(write):
+    for table in (counts(), counts().T):
+        assert sigkit.read_cohort(write(table.assign(remark="fine").to_csv())).catalogue.equals(counts())
+
+
+def test_a_matrix_is_not_written_under_another_format_s_name(tmp_path):
+    for name in ("counts.xlsx", "counts.csv", "counts.tsv.gz", ""):
+        with pytest.raises(InputError, match="tab-separated"):
+            write_matrix(counts(), tmp_path / name, overwrite=True)
+    write_matrix(counts(), tmp_path / "new/counts.tsv")
+    assert read_matrix(tmp_path / "new/counts.tsv").equals(counts())
