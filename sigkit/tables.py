@@ -1,6 +1,7 @@
 """Checks of labelled tables, made once where they enter the API."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ import pandas as pd
 from sigkit import channels
 from sigkit.errors import InputError, listed
 from sigkit.limits import check_size
+
+Groups: TypeAlias = pd.Series | Mapping[Any, Any] | Sequence[Any]
 
 
 def checked_table(table: Any, what: str, column: str, signed: bool = False) -> pd.DataFrame:
@@ -95,6 +98,26 @@ def checked_signatures(signatures: Any, index: pd.Index | None = None, other: st
     shares = pd.DataFrame(values / totals, table.index, table.columns)
     shares.attrs = table.attrs
     return shares
+
+
+def checked_groups(groups: Groups, samples: pd.Index) -> pd.Series:
+    """Return each sample's group, missing where it has none or a blank one. Samples are matched as text."""
+    if isinstance(groups, pd.DataFrame) and groups.shape[1] == 1:
+        groups = groups.iloc[:, 0]
+    if not isinstance(groups, Mapping | pd.Series):
+        if np.ndim(groups) != 1 or len(groups) != len(samples):
+            raise InputError("The groups must map sample names to groups, or list a group for each sample.")
+        groups = dict(zip(samples, groups, strict=True))
+    named = groups if isinstance(groups, pd.Series) else pd.Series(list(groups.values()), list(map(str, groups)))
+    named = named.set_axis([str(sample) for sample in named.index.tolist()]).dropna()
+    texts = named.astype("str").str.strip()
+    named = named[(texts != "").to_numpy() & ~texts.rename("group").reset_index().duplicated().to_numpy()]
+    if not named.index.is_unique:
+        raise InputError(f"The groups put sample {listed(named.index[named.index.duplicated()])} in two groups.")
+    names = [str(sample) for sample in samples.tolist()]
+    if not named.index.isin(names).any():
+        raise InputError(f"The groups name none of the samples, such as {listed(samples, 3)}. Index them by sample.")
+    return (named.astype(object) if named.dtype.kind in "bui" else named).reindex(names)
 
 
 def checked_opportunities(opportunities: Any, catalogue: pd.DataFrame) -> np.ndarray:

@@ -37,3 +37,8 @@ def test_extracted_signatures_are_matched_in_their_own_territory(tmp_path):
     fit.save(tmp_path)
     for signatures in (fit.signatures, sigkit.load(tmp_path).signatures):
         assert sigkit.match(signatures)["cosine"].item() == pytest.approx(1, abs=1e-5)
+
+
+def test_text_is_no_flag():
+    with pytest.raises(sigkit.InputError, match="True or False"):
+        sigkit.cosmic(exome="false")

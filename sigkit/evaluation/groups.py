@@ -1,8 +1,8 @@
 """signeR's analyses of groups of samples (Rosales et al. 2017), over the draws of any fit."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from itertools import combinations
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,28 +12,16 @@ from scipy.spatial import KDTree
 from sigkit.errors import InputError, listed, number_between, whole_number
 from sigkit.progress import track
 from sigkit.results import Fit
+from sigkit.tables import Groups, checked_groups
 
-Groups: TypeAlias = pd.Series | Mapping[Any, Any] | Sequence[Any]
 UNDEFINED = "undefined"
 _SMALLEST = 1e-300
 
 
 def group_codes(groups: Groups, samples: pd.Index) -> tuple[np.ndarray, pd.Index]:
     """Each sample's group as a position among the sorted names, which are text; -1 where it is missing or blank."""
-    if isinstance(groups, pd.DataFrame) and groups.shape[1] == 1:
-        groups = groups.iloc[:, 0]
-    if not isinstance(groups, Mapping | pd.Series):
-        if np.ndim(groups) != 1 or len(groups) != len(samples):
-            raise InputError("The groups must map sample names to groups, or list a group for each sample.")
-        groups = pd.Series(list(groups), samples, object)
-    named: dict[str, str] = {}
-    for sample, group in groups.items():
-        name = "" if pd.isna(group) else str(group).strip()
-        if name and named.setdefault(str(sample), name) != name:
-            raise InputError(f"The groups put sample {str(sample)!r} in two groups. Keep one.")
-    codes, names = pd.factorize(pd.Index([named.get(str(sample)) for sample in samples.tolist()]), sort=True)
-    if names.empty:
-        raise InputError(f"The groups name none of the samples, such as {listed(samples, 3)}. Index them by sample.")
+    labels = checked_groups(groups, samples).astype("str").str.strip()
+    codes, names = pd.factorize(pd.Index(labels).rename(None), sort=True)
     return codes, names
 
 

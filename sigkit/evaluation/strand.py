@@ -7,11 +7,11 @@ from scipy import stats
 from sigkit import tables
 from sigkit.channels import SUBSTITUTIONS
 from sigkit.errors import InputError, number_between
-from sigkit.evaluation.groups import Groups, group_codes
+from sigkit.evaluation.groups import group_codes
 from sigkit.extraction.parts.features import features_of
 
 
-def strand_bias(catalogue: pd.DataFrame, groups: Groups | None = None, *, fdr: float = 0.1) -> pd.DataFrame:
+def strand_bias(catalogue: pd.DataFrame, groups: tables.Groups | None = None, *, fdr: float = 0.1) -> pd.DataFrame:
     """Whether each substitution falls more often on one strand of genes, as in MutationalPatterns (Manders 2022).
 
     The test is the two-sided exact test of equal Poisson rates. It pools a group's samples, so one hypermutated

@@ -6,9 +6,9 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from sigkit.errors import InputError
 from sigkit.plots import theme
 from sigkit.plots.theme import category, marks, pixels
+from sigkit.tables import Groups, checked_groups
 
 MOST_GROUPS = 40
 _MOST_LINKED = 1000  # samples clustered exactly; the cost grows with the square
@@ -29,16 +29,11 @@ def cluster_order(points: np.ndarray) -> np.ndarray:
     return np.argsort(np.argsort(cluster_order(centres))[vq.vq(points, centres)[0]], kind="stable")
 
 
-def members(samples: pd.Index, groups: pd.Series | None) -> dict[str, np.ndarray]:
+def members(samples: pd.Index, groups: Groups | None) -> dict[str, np.ndarray]:
     """Positions of the samples in each group, in the groups' own order. The smallest are pooled past `MOST_GROUPS`."""
     if groups is None:
         return {"": np.arange(len(samples))}
-    groups = groups.set_axis(groups.index.map(str))
-    if not groups.index.is_unique:
-        raise InputError("The groups name a sample more than once. Keep one row for each sample.")
-    labels = groups.reindex(samples.map(str))
-    if labels.isna().all():
-        raise InputError("The groups name none of these samples. Index them by sample name.")
+    labels = checked_groups(groups, samples).infer_objects()
     if pd.api.types.is_numeric_dtype(labels) and labels.nunique() > 12:
         labels = pd.qcut(labels, 4, duplicates="drop")
     codes, names = pd.factorize(labels, sort=True)

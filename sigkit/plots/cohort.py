@@ -7,6 +7,7 @@ from sigkit.errors import choose
 from sigkit.plots import theme
 from sigkit.plots.arrangement import Arrangement, cluster_order, members
 from sigkit.plots.theme import AnyChart, category, marks, number, pixels
+from sigkit.tables import Groups
 
 ORDERS = ("burden", "cluster", "given")
 _MOST_BARS, _MOST_POINTS = 250, 600
@@ -14,7 +15,7 @@ _MOST_BARS, _MOST_POINTS = 250, 600
 
 def burden(
     catalogue: pd.DataFrame | pd.Series,
-    groups: pd.Series | None = None,
+    groups: Groups | None = None,
     *,
     title: str | None = None,
     width: float = theme.WIDTH,
@@ -26,7 +27,7 @@ def burden(
     ----------
     catalogue : DataFrame or Series
         Channels x samples, or each sample's total.
-    groups : Series, optional
+    groups : Series, dict or list, optional
         A group for each sample name. Numbers with many values are cut at their quartiles.
     """
     totals = catalogue.sum() if isinstance(catalogue, pd.DataFrame) else catalogue
@@ -75,7 +76,7 @@ def count_axis(field: str, title: str, values: np.ndarray) -> dict:
 
 def exposures(
     table: pd.DataFrame,
-    groups: pd.Series | None = None,
+    groups: Groups | None = None,
     *,
     shares: bool = False,
     order: str = "burden",
@@ -90,7 +91,7 @@ def exposures(
     ----------
     table : DataFrame
         Signatures x samples, in mutations.
-    groups : Series, optional
+    groups : Series, dict or list, optional
         A group for each sample name. Numbers with many values are cut at their quartiles.
     shares : bool
         Draw fractions of each sample's attributed mutations.

@@ -6,11 +6,9 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from sigkit import channels, tables
 from sigkit.evaluation import matching
 from sigkit.plots import layouts, panels, theme
 from sigkit.plots.theme import AnyChart, category, marks, number
-from sigkit.reference import reference_for
 
 _REACHES_H = "datum.cosine >= h - 1e-12"
 
@@ -43,10 +41,8 @@ def matches(
     h : float
         A signature whose best cosine is below it is marked new.
     """
-    reference = reference_for(channels.as_sbs96(signatures))[0] if reference is None else reference
-    signatures = channels.as_sbs96(signatures) if channels.kind_of(reference.index) == "SBS96" else signatures
+    signatures, reference = matching.comparable(signatures, reference)
     found = matching.match(signatures, reference, h)
-    reference = tables.aligned(reference, signatures.index, "reference", "signature table")
     spectra, captions = [], []
     for name, row in found.iterrows():
         spectra += [signatures[name], reference[row["best"]]]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sigkit import channels
-from sigkit.errors import InputError, choose
+from sigkit.errors import InputError, choose, yes_or_no
 
 DATA = Path(__file__).with_name("data")
 VERSIONS = ("2", "3", "3.1", "3.2", "3.3", "3.4", "3.5", "3.6")
@@ -56,6 +56,7 @@ def cosmic(
         Channels x signatures; each column sums to 1.
     """
     version, kind, build = version_name(version), choose("COSMIC kind", kind, COSMIC_KINDS), build_name(build)
+    exome = yes_or_no("exome", exome)
     if kind == "ID83":
         build, exome = "GRCh37", False
     elif build == "mm39":

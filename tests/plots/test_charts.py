@@ -171,7 +171,7 @@ def test_mistakes_are_named(fit, tmp_path):
         plots.save(plots.burden(fit.catalogue), tmp_path / "figure.jpg")
     with pytest.raises(sigkit.InputError, match="no sample 'x'"):
         plots.sample(fit, "x")
-    with pytest.raises(sigkit.InputError, match="none of these samples"):
+    with pytest.raises(sigkit.InputError, match="none of the samples"):
         plots.burden(fit.catalogue, pd.Series({"other": "a"}))
 
 
@@ -185,3 +185,18 @@ sigkit.plots.offline()
 assert sigkit.plots.MIME_TYPE in chart._repr_mimebundle_()[0]
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("groups", [[2, 10, 2], {"7": 2, 8: 10, 9: 2}, pd.Series([2, 2, 10, 2], [9, 7, 8, 9])])
+def test_groups_come_in_any_form(groups):
+    assert [(name, at.tolist()) for name, at in members(pd.Index([7, 8, 9]), groups).items()] == [
+        ("2", [0, 2]),
+        ("10", [1]),
+    ]
+
+
+def test_one_signature_is_matched_as_a_series():
+    signature = sigkit.cosmic()["SBS4"]
+    assert (
+        plots.spec(plots.matches(signature))["datasets"] == plots.spec(plots.matches(signature.to_frame()))["datasets"]
+    )
