@@ -1,5 +1,6 @@
 """Turn the rows of one table of variants into calls."""
 
+import itertools
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -17,7 +18,6 @@ from sigkit.files.tumours import Choice, find_tumours, is_placeholder
 _PASSED = {b"PASS", b".", b"", b"NA", b"KEEP"}
 _NOT_SOMATIC = {b"GERMLINE", b"LOH", b"WILDTYPE", b"REFERENCE"}
 _REFERENCE_GENOTYPES = {b"0/0", b"0|0"}
-_FORMAT_KEYS = ("GT", "SS", "FT", "AD")
 _OPTIONAL = ("filter", "status", "genotype", "context", "build", "info")
 
 
@@ -42,7 +42,9 @@ class Records:
         self.absent = np.zeros((len(self.tumours.names), 2), np.int64)  # reference and missing genotypes
         self.has_status = "info" in self.slots and callers.has_status_in_info(layout.preamble)
         is_joint = len(self.tumours.columns) + len(self.tumours.normals) > 2 or len(self.tumours.columns) > 1
-        self.needs_reads = is_joint and callers.gives_every_tumour_every_call(layout.preamble)
+        self.format_keys = {"SS", "FT"} if rules.pass_only else {"SS"}
+        if is_joint and callers.gives_every_tumour_every_call(layout.preamble):
+            self.format_keys.add("AD")
         # ICGC gives the base after an insertion; MAF and the rest give the base before it.
         self.insertion_offset = int(simplify(layout.name("pos")) != "chromosomestart")
         # Samples have codes of this table's own until its end shows whether there is only one.
@@ -110,11 +112,11 @@ class Records:
         def values(key: str) -> callers.Values:
             return callers.Values.of(cells, row, self.first_tumour + column, places[key][row])
 
-        if self.needs_reads:
+        if "AD" in places:
             fates[values("AD").part(",", alt + 1).among(b"0")] = Fate.NOT_CARRIED
-        if self.rules.pass_only and (places["FT"] != NO_FIELD).any():
+        if "FT" in places:
             _drop(fates, ~values("FT").among(*_PASSED), Fate.FAILED_FILTER)
-        if (places["SS"] != NO_FIELD).any():
+        if "SS" in places:
             _drop(fates, values("SS").among(b"0", b"1", b"3"), Fate.NOT_SOMATIC)
 
     def _in_normal(
@@ -164,12 +166,13 @@ class Records:
         return fates
 
     def _format_places(self, cells: Cells) -> dict[str, np.ndarray]:
-        """The place of each key in each row's FORMAT."""
+        """The place in each row's FORMAT of GT, and of each other key that any row has."""
         if not self.tumours.columns:
-            return dict.fromkeys(_FORMAT_KEYS, np.full(len(cells), NO_FIELD, np.int32))
+            return {"GT": np.full(len(cells), NO_FIELD, np.int32)}
         codes, formats = self.rows.texts(cells, "format")
         keys = [text.upper().split(":") for text in formats]
-        places = {key: [own.index(key) if key in own else NO_FIELD for own in keys] for key in _FORMAT_KEYS}
+        wanted = self.format_keys.intersection(itertools.chain(*keys)) | {"GT"}
+        places = {key: [own.index(key) if key in own else NO_FIELD for own in keys] for key in wanted}
         if self.tumours.uncalled:
             places["GT"] = [NO_FIELD] * len(keys)
         if NO_FIELD in places["GT"] and len(self.tumours.columns) > 1:

@@ -53,7 +53,7 @@ def find_tumours(layout: Layout, choice: Choice) -> Tumours:
     kept = tuple(names[name] for name in tumours)
     shown = [_name(name, aliases, layout.source.stem, len(tumours)) for name in tumours]
     somatic = len(tumours) == 1 and (len(names) == 2 or bool(_TUMOUR_WORD.search(tumours[0])))
-    germline = _genotyped_normals(layout, normals, _roles(list(names), declared), choice)
+    germline = _genotyped_normals(layout, normals, list(names), declared, choice)
     return Tumours(kept, shown, normals, germline, somatic and _never_called(layout, columns))
 
 
@@ -62,14 +62,17 @@ def is_placeholder(name: str) -> bool:
     return bool(_PLACEHOLDER.fullmatch(name))
 
 
-def _genotyped_normals(layout: Layout, others: list[str], roles: dict[str, str], choice: Choice) -> tuple[int, ...]:
+def _genotyped_normals(
+    layout: Layout, others: list[str], names: list[str], declared: dict[str, str], choice: Choice
+) -> tuple[int, ...]:
     """FreeBayes and HaplotypeCaller genotype each column, giving likelihoods, and list germline variants too.
 
     A somatic caller has already set the tumour against the normal, whose GT is then no evidence.
     """
     at = layout.roles["format"]
-    if not others or not any({"PL", "GL"} & set(row[at].split(":")) for row in layout.preview(8) if len(row) > at):
+    if not others or not any({"PL", "GL"} & set(row[at].split(":")) for row in layout.preview(1) if len(row) > at):
         return ()
+    roles = _roles(names, declared)
     normal_roles = ("N", "") if len(roles) == 2 else ("N",)
     return tuple(layout.header.index(n, at) for n in others if n in choice.normal or roles[n] in normal_roles)
 
