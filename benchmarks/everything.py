@@ -140,7 +140,7 @@ COMMANDS = {
     "simulate": "simulate --samples {samples}",
     "extract": "extract counts.tsv",
     "refit": "refit counts.tsv",
-    "evaluate": "evaluate --parts recovery --methods nmf --profiles lung --samples {samples} --mutations 2000 --replicates 2",
+    "evaluate": "evaluate --parts recovery --methods nmf --profiles lung --samples {samples} --replicates 2",
     "run": "run counts.tsv",
 }
 
