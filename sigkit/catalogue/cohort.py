@@ -1,7 +1,7 @@
 """A cohort from whatever an analyst has: variants, a matrix or a saved catalogue, and perhaps a sample sheet."""
 
 import os
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -13,7 +13,6 @@ from sigkit import channels, storage, tables
 from sigkit.catalogue.mutations import Mutations
 from sigkit.errors import InputError, choose, listed
 from sigkit.files import is_matrix, read_matrix, read_sheet
-from sigkit.reference.examples import example
 from sigkit.reference.selection import TERRITORIES, reference_for
 from sigkit.reference.signatures import LATEST, build_name
 from sigkit.storage import PathLike
@@ -100,7 +99,7 @@ class Cohort:
 
 
 def read_cohort(
-    source: PathLike | Sequence[PathLike] | pd.DataFrame = (),
+    source: PathLike | Sequence[PathLike] | pd.DataFrame,
     kind: str = "",
     *,
     build: str = "",
@@ -114,7 +113,7 @@ def read_cohort(
     Parameters
     ----------
     source : path, list of paths, or DataFrame
-        As for `read_mutations` or `read_matrix`, or a catalogue. By default, the bundled 21 breast genomes.
+        As for `read_mutations` or `read_matrix`, or a catalogue.
     kind : str
         The catalogue to count. By default SBS96, or the kind that a matrix has.
     build, territory : str
@@ -150,9 +149,6 @@ def _open(source: PathLike | Sequence[PathLike] | pd.DataFrame, kind: str, readi
             return _count(source, kind, reading)
         return Cohort(_as_kind(tables.checked_catalogue(source).copy(), kind))
     paths = [path for path in ([source] if isinstance(source, str | os.PathLike) else source) if path]
-    # A search that found no file must not pass for a request for the example.
-    if not paths and isinstance(source, Sized) and reading.get("genome") is None:
-        return Cohort(_as_kind(example(), kind))
     if len(paths) == 1 and storage.holds_results(paths[0]):
         return _open_saved(Path(paths[0]).expanduser(), kind)
     if len(paths) == 1 and is_matrix(paths[0]):

@@ -69,7 +69,7 @@ def _add_command(name: str, help_text: str, options: dict[str, Parameter], actio
             for key, value in words.items()
             if value not in (None, [])
         }
-        has_source = not values.keys().isdisjoint(parameters.SOURCES) or given.get("cohorts") is not None
+        has_source = any(values.get(source) for source in parameters.SOURCES) or given.get("cohorts") is not None
         if "example" in given and given["example"] == has_source:
             raise InputError("Name the input files, or give --example" + (", not both." if has_source else "."))
         try:

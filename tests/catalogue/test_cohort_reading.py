@@ -13,7 +13,9 @@ def sheet(tmp_path):
 
 def test_selection_takes_any_value_of_a_column_and_all_columns(sheet):
     def selected(*conditions):
-        return list(sigkit.read_cohort(sheet=sheet, select=conditions).catalogue.columns.sort_values())
+        return list(
+            sigkit.read_cohort(sigkit.example(), sheet=sheet, select=conditions).catalogue.columns.sort_values()
+        )
 
     assert selected("arm=A") == ["PD3851a", "PD3904a"]
     assert selected("arm=A", "Arm = B") == ["PD3851a", "PD3890a", "PD3904a"]
@@ -21,7 +23,7 @@ def test_selection_takes_any_value_of_a_column_and_all_columns(sheet):
 
 
 def test_samples_that_the_sheet_lacks_have_no_label(sheet):
-    labels = sigkit.read_cohort(sheet=sheet).labels("arm")
+    labels = sigkit.read_cohort(sigkit.example(), sheet=sheet).labels("arm")
     assert len(labels) == 21
     assert labels.dropna().to_dict() == {"PD3851a": "A", "PD3890a": "B", "PD3904a": "a"}
 
@@ -56,20 +58,19 @@ def test_a_saved_matrix_remembers_what_it_was_said_to_be(tmp_path):
 )
 def test_contradictions_are_explained(sheet, options, message):
     with pytest.raises(sigkit.InputError, match=message):
-        sigkit.read_cohort(sheet=sheet, **options)
+        sigkit.read_cohort(sigkit.example(), sheet=sheet, **options)
 
 
 def test_a_sheet_that_disagrees_with_itself_is_refused(sheet):
     sheet.write_text(sheet.read_text() + "left;PD3851a;B\n")
     with pytest.raises(sigkit.InputError, match="disagree for sample 'PD3851a'"):
-        sigkit.read_cohort(sheet=sheet)
+        sigkit.read_cohort(sigkit.example(), sheet=sheet)
 
 
-def test_a_search_that_finds_no_file_is_not_the_example(tmp_path):
-    for source, options in ((tmp_path.glob("*.vcf"), {}), ([], {"genome": tmp_path / "genome.fa"})):
-        (tmp_path / "genome.fa").write_text(">1\nACGT\n")
+def test_a_search_that_finds_no_file_is_refused(tmp_path):
+    for source in (tmp_path.glob("*.vcf"), [], ""):
         with pytest.raises(sigkit.InputError, match="No variant files"):
-            sigkit.read_cohort(source, **options)
+            sigkit.read_cohort(source)
 
 
 def test_tables_in_memory_and_folders_with_a_manifest_of_their_own(tmp_path):

@@ -84,7 +84,11 @@ def test_a_remedy_is_spelt_as_an_option(command, tmp_path):
 
 @pytest.mark.parametrize(
     ("words", "message"),
-    [(["run"], "Name the input files"), (["run", "--example", "--rank", "many"], "rank takes a whole number")],
+    [
+        (["run"], "Name the input files"),
+        (["refit", ""], "Name the input files"),
+        (["run", "--example", "--rank", "many"], "rank takes a whole number"),
+    ],
 )
 def test_bad_options(command, tmp_path, words, message):
     done = command(*words, "--out", tmp_path)

@@ -199,7 +199,7 @@ def test_any_counts_are_all_shared_out_within_their_intervals(counts, signatures
     ("options", "message"),
     [
         ({"groups": {"s0": "a"}}, "no group for sample 's1'"),
-        ({"groups": ["a"]}, "a group for each column"),
+        ({"groups": ["a"]}, "a group for each sample"),
         ({"groups": pd.Series(["a", "b"], ["s0", "s0"])}, "'s0' in two groups"),
         ({"tissue": "elbow"}, "Choose one of: biliary"),
         ({"tissue": {"a": "lung"}}, "none of the groups"),

@@ -9,6 +9,7 @@ import pandas as pd
 from sigkit.errors import InputError, choose, listed
 from sigkit.problem import Problem
 from sigkit.reference.annotation import aetiology, tissue_table, tissues
+from sigkit.tables import checked_groups
 
 ONE_GROUP = "all"
 _CLOCKS = ("SBS1", "SBS5", "Signature_1", "Signature_5")
@@ -22,18 +23,9 @@ def sample_groups(groups: Any, problem: Problem) -> np.ndarray:
     """A label, as text, for each sample of the problem."""
     if groups is None:
         return np.full(len(problem.samples), ONE_GROUP, object)
-    if isinstance(groups, pd.DataFrame) and groups.shape[1] == 1:
-        groups = groups.iloc[:, 0]
-    if isinstance(groups, Mapping | pd.Series):
-        named = pd.Series(groups, dtype=object).dropna().rename(index=str)
-        named = named[~named.reset_index().duplicated().to_numpy()]
-        if not named.index.is_unique:
-            raise InputError(f"groups= puts sample {listed(named.index[named.index.duplicated()])} in two groups.")
-        labels = named.reindex(problem.samples.map(str)).to_numpy()
-    elif np.ndim(groups) == 1 and problem.kept is not None and len(groups) == len(problem.kept):
-        labels = np.asarray(groups, object)[problem.kept]
-    else:
-        raise InputError("groups= must map sample names to groups, or list a group for each column of the catalogue.")
+    if not isinstance(groups, Mapping | pd.Series | pd.DataFrame) and problem.kept is not None:
+        groups = checked_groups(groups, pd.RangeIndex(len(problem.kept))).to_numpy()[problem.kept]
+    labels = checked_groups(groups, problem.samples).to_numpy()
     if (missing := pd.isna(labels)).any():
         raise InputError(f"groups= has no group for sample {listed(problem.samples[missing])}. Give each sample one.")
     return np.array([str(label) for label in labels], object)

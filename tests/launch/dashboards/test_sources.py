@@ -13,7 +13,7 @@ def fit():
 
 
 def save_run(fit, folder):
-    sigkit.read_cohort().save(folder / "catalogue")
+    sigkit.read_cohort(sigkit.example()).save(folder / "catalogue")
     fit.save(folder / "refit")
     storage.write_manifest(folder, result="run")
 
