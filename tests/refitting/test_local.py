@@ -13,7 +13,7 @@ def tumour(tmp_path_factory):
     contigs = {name: rng.choice(list("ACGT"), 40_000) for name in ("chr1", "chr2")}
     (folder / "genome.fa").write_text("".join(f">{name}\n{''.join(bases)}\n" for name, bases in contigs.items()))
     rows = [
-        ("tumour", name, 3 * place + 3, ref, alt)
+        ("P1", name, 3 * place + 3, ref, alt)
         for name, ref, alt in (("chr1", "C", "T"), ("chr2", "C", "T"), ("chr2", "T", "A"))
         for place in rng.choice(np.flatnonzero(contigs[name][2:-2:3] == ref), 800, replace=False)
     ]
@@ -26,17 +26,17 @@ def tumour(tmp_path_factory):
 
 def test_finds_where_a_signature_acts(tumour):
     bins, fit = tumour
-    table = sigkit.local_exposures(bins, fit, "tumour")
+    table = sigkit.local_exposures(bins, fit, "P1")
     enrichment = table.groupby(["signature", "chrom"])["enrichment"].mean()
     assert enrichment.tolist() == pytest.approx([1, 1, 0, 2], abs=0.03)
-    np.testing.assert_allclose(table.groupby(["chrom", "start"])["mutations"].sum(), bins.catalogue("tumour").sum())
+    np.testing.assert_allclose(table.groupby(["chrom", "start"])["mutations"].sum(), bins.catalogue("P1").sum())
     assert b">T&gt;A<" in plots.image(plots.local_exposures(table), "svg")
 
 
 def test_copy_number_scales_the_rate_and_a_deletion_loses_no_mutation(tumour):
     bins, fit = tumour
-    segments = pd.DataFrame({"sample": "tumour", "chrom": ["chr1", "chr2"], "start": 1, "end": [40_000, 10_000]})
-    table = sigkit.local_exposures(bins, fit, "tumour", copy_number=segments.assign(copy_number=[4, 0]))
+    segments = pd.DataFrame({"sample": "P1", "chrom": ["chr1", "chr2"], "start": 1, "end": [40_000, 10_000]})
+    table = sigkit.local_exposures(bins, fit, "P1", copy_number=segments.assign(copy_number=[4, 0]))
     rates = table[table["signature"] == "C>T"].groupby("chrom")["enrichment"].mean()
     assert rates["chr2"] / rates["chr1"] == pytest.approx(2, rel=0.08)
     assert table["mutations"].sum() == pytest.approx(2400) and table["enrichment"].isna().sum() == 2
