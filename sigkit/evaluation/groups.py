@@ -33,7 +33,7 @@ def differential_exposure(fit: Fit, groups: Groups, *, shares: bool = False, alp
     Parameters
     ----------
     fit : Fit
-        With draws: from ``signer`` or ``sigfit``, or any refit with ``bootstrap=``.
+        With draws: from the default refit with ``draws=``, ``signer``, ``sigfit``, or any refit with ``bootstrap=``.
     groups : Series, dict or list
         Each sample's group. Samples without one, or without mutations, are left out.
     shares : bool
@@ -143,6 +143,7 @@ class _Ranks(NamedTuple):
 
 def _ranked(fit: Fit, groups: Groups, shares: bool) -> Iterator[tuple[Any, _Ranks]]:
     draws, (samples, codes, names) = _draws(fit), _labelled(fit, groups)
+    _refuse_own_priors(fit, samples, codes)
     if len(samples) == len(names):
         raise InputError("Every sample is in a group of its own. Give categories, not names or measurements.")
     sizes, divisors = np.bincount(codes), _divisors(fit, shares)[samples]
@@ -164,10 +165,19 @@ def _labelled(fit: Fit, groups: Groups) -> tuple[np.ndarray, np.ndarray, pd.Inde
     return samples, codes, names[present]
 
 
+def _refuse_own_priors(fit: Fit, samples: np.ndarray, codes: np.ndarray) -> None:
+    """A prior learned for each group pulls its samples together, so that even random groups differ."""
+    if (
+        "group" in fit.quality
+        and pd.Series(codes).groupby(fit.quality["group"].to_numpy()[samples]).nunique().max() == 1
+    ):
+        raise InputError("The fit gave these groups priors of their own, which biases the test. Refit without groups=.")
+
+
 def _draws(fit: Fit) -> np.ndarray:
     if fit.draws is None:
         raise InputError(
-            f"This fit ({fit.method}) has no draws. Refit with bootstrap=200, or use method 'signer' or 'sigfit'."
+            f"This fit ({fit.method}) has no draws. Refit with draws=100 (the default method) or bootstrap=200."
         )
     if not fit.exposures.to_numpy().any():
         raise InputError("The fit attributes no mutations to any signature.")

@@ -18,6 +18,7 @@ from .matching import cutoff_ranges as cutoff_ranges
 from .matching import matches as matches
 from .matching import similarity as similarity
 from .output import MIME_TYPE as MIME_TYPE
+from .output import figure as figure
 from .output import image as image
 from .output import offline as offline
 from .output import save as save
@@ -32,6 +33,7 @@ from .study import bias_chart as bias_chart
 from .study import mse_chart as mse_chart
 from .study import reconstruction_chart as reconstruction_chart
 from .study import score_chart as score_chart
+from .study import standings_chart as standings_chart
 from .study import timing_chart as timing_chart
 from .theme import signature_colour as signature_colour
 from .tradeoff import cutoff_scores as cutoff_scores

@@ -5,7 +5,7 @@ from typing import Any
 
 import altair as alt
 
-from sigkit.errors import choose
+from sigkit.errors import choose, whole_number
 from sigkit.plots.theme import AnyChart
 from sigkit.storage import PathLike
 
@@ -17,6 +17,13 @@ MIME_TYPE = "application/vnd.vegalite.v5+json"
 def spec(chart: AnyChart) -> dict[str, Any]:
     """A chart's Vega-Lite specification with its data inline, skipping the slow check against the schema."""
     return chart.to_dict(validate=False)
+
+
+def figure(*charts: AnyChart, columns: int = 1) -> AnyChart:
+    """Charts as the panels of one figure, each with its own colours and key, in rows of `columns`."""
+    separate: Any = dict.fromkeys(("color", "fill", "stroke", "shape", "size", "opacity", "strokeDash"), "independent")
+    joined = alt.concat(*charts, columns=whole_number("columns", columns), spacing=36)
+    return joined.resolve_scale(**separate)
 
 
 def image(chart: AnyChart, format: str = "svg", dpi: float = 300) -> bytes:

@@ -82,3 +82,11 @@ def test_unusable_groups_are_refused(function, groups, words):
 def test_a_fit_without_draws_is_refused():
     with pytest.raises(sigkit.InputError, match="bootstrap="):
         sigkit.differential_exposure(sigkit.refit(sigkit.example(), method="cone"), [0, 1, 2] * 7)
+
+
+def test_groups_with_priors_of_their_own_are_not_tested():
+    catalogue, signatures = sigkit.example().iloc[:, :8], ["SBS1", "SBS2", "SBS3"]
+    fit = sigkit.refit(catalogue, signatures, groups=list("AAAABBBB"), draws=5)
+    with pytest.raises(sigkit.InputError, match="priors of their own"):
+        sigkit.differential_exposure(fit, list("xxxxyyyy"))
+    assert set(sigkit.differential_exposure(fit, list("xyxyxyxy")).index) == set(signatures)

@@ -200,3 +200,9 @@ def test_one_signature_is_matched_as_a_series():
     assert (
         plots.spec(plots.matches(signature))["datasets"] == plots.spec(plots.matches(signature.to_frame()))["datasets"]
     )
+
+
+def test_the_panels_of_a_figure_keep_their_keys():
+    fit = sigkit.refit(sigkit.example(), ["SBS1", "SBS2"], "cone")
+    panels = plots.burden(fit.catalogue), plots.exposures(fit.exposures), plots.spectrum(fit.signatures["SBS2"])
+    assert sorted(words(plots.figure(*panels))) == sorted(word for panel in panels for word in words(panel))
