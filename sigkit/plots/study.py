@@ -192,17 +192,41 @@ def _log_axis(scale: dict[str, Any]) -> dict[str, Any]:
     return theme.axis(values=ticks, format="~s" if low >= 1 else "~g")
 
 
-def _rows_of_methods(table: pd.DataFrame, x: dict, width: float, **style: Any) -> alt.LayerChart:
+def _method_rows(table: pd.DataFrame) -> dict[str, Any]:
+    names = table["method"].unique().tolist()
+    return category("method", scale={"domain": names}, axis=theme.axis(ticks=False, domain=False, labelPadding=6))
+
+
+def _rows_of_methods(table: pd.DataFrame, x: dict, width: float) -> alt.LayerChart:
     """A line of the panel for each method, with its mean and interval along x."""
-    score, names = x["field"], table["method"].unique().tolist()
-    y = category("method", scale={"domain": names}, axis=theme.axis(ticks=False, domain=False, labelPadding=6))
-    ends = {"x": x | {"field": f"{score}_lower"}, "x2": {"field": f"{score}_upper"}}
+    score, place = x["field"], {"y": _method_rows(table), "color": by_method(table)["color"] | {"legend": None}}
     return theme.layers(
-        marks(None, {"type": "rule"}, y=y, **ends, **style),
-        marks(None, {"type": "circle", "opacity": 1, "size": 40}, x=x, y=y, tooltip=_tooltip(table, score), **style),
+        marks(None, {"type": "rule"}, x=x | {"field": f"{score}_lower"}, x2={"field": f"{score}_upper"}, **place),
+        marks(None, {"type": "circle", "opacity": 1, "size": 40}, x=x, tooltip=_tooltip(table, score), **place),
         width=width,
-        height=20 * len(names),
+        height=20 * table["method"].nunique(),
     )
+
+
+def standings_chart(
+    pooled: pd.DataFrame,
+    score: str = "sensitivity",
+    *,
+    cutoff: float | None = None,
+    title: str | None = None,
+    width: float = theme.WIDTH,
+) -> AnyChart:
+    """Methods in order of a score averaged over the grid, from ``Study.pooled(["method", "profile"])``."""
+    score = choose("score", score, [share for share in _SHARES if share in pooled])
+    if (table := _only(pooled, score)).empty:
+        return theme.message("No results", width)
+    table, note = held_at(table, None, {"cutoff": cutoff})
+    overall = table.groupby("method")[score].transform("mean")
+    table = table.loc[overall.sort_values(ascending=False, kind="stable").index]
+    x = number(score, _title(score), scale={"domain": [0, 1]}, axis=theme.axis(tickCount=5))
+    panel = _rows_of_methods(table, x, _panel_width(table["profile"], width))
+    heading = theme.heading(title, f"{note}. Means over the grid with 95% Monte Carlo intervals")
+    return faceted(panel, table, "profile", **heading)
 
 
 def mse_chart(mse: pd.DataFrame, *, title: str | None = None, width: float = theme.WIDTH) -> AnyChart:
@@ -211,37 +235,38 @@ def mse_chart(mse: pd.DataFrame, *, title: str | None = None, width: float = the
         return theme.message("No results", width)
     scale = _log_scale(table["mse"])
     x = number("mse", _title("mse"), scale=scale, axis=_log_axis(scale))
-    colour = by_method(table)["color"] | {"legend": None}
-    panel = _rows_of_methods(table, x, _panel_width(table["setting"], width), color=colour)
+    panel = _rows_of_methods(table, x, _panel_width(table["setting"], width))
     return faceted(panel, table, "setting", **theme.heading(title, "Means with 95% Monte Carlo intervals"))
 
 
 def reconstruction_chart(
-    reconstruction: pd.DataFrame,
-    score: str = "reconstruction_error",
-    *,
-    title: str | None = None,
-    width: float = theme.WIDTH,
+    runs: pd.DataFrame, score: str = "reconstruction_error", *, title: str | None = None, width: float = theme.WIDTH
 ) -> AnyChart:
-    """Error over repeated runs on real cohorts, with and without the hypermutator split (Fig 3 and S5).
+    """Error of each repeated run on real cohorts, with and without the hypermutator split (Fig 3 and S5).
 
     Parameters
     ----------
-    reconstruction : DataFrame
-        `Study.reconstruction`.
+    runs : DataFrame
+        ``Study.runs["reconstruction"]``.
     score : {"reconstruction_error", "error_as_fitted"}
         The error on the original samples, or on the pieces that the split made.
     """
     score = choose("score", score, ("reconstruction_error", "error_as_fitted"))
-    if (table := _only(reconstruction, score)).empty:
+    if (table := runs[["method", "cohort", "split", score]].dropna()).empty:
         return theme.message("No results", width)
     ways = ["Whole samples", "Hypermutators split"]
     table = table.assign(way=np.where(table["split"], ways[1], ways[0]))
-    x = number(score, _title(score), scale={"type": "symlog", "zero": False}, axis=theme.axis(format="~s", tickCount=4))
-    colour = category("way", scale={"domain": ways, "range": [theme.ACCENT, theme.ALERT]}, legend=theme.legend())
-    offset = category("way", scale={"domain": ways})
-    panel = _rows_of_methods(table, x, _panel_width(table["cohort"], width), color=colour, yOffset=offset)
-    heading = theme.heading(title, "Frobenius norm in mutations: the mean of repeated runs, with its 95% interval")
+    dots = marks(
+        None,
+        {"type": "circle", "opacity": 0.6, "size": 30},
+        x=number(score, _title(score), scale={"zero": False}, axis=theme.axis(format=",~r", tickCount=3)),
+        y=_method_rows(table),
+        yOffset=category("way", scale={"domain": ways}),
+        color=category("way", scale={"domain": ways, "range": [theme.ACCENT, theme.ALERT]}, legend=theme.legend()),
+        tooltip=[category("method", "Method"), number(score, _title(score), format=",.4~r")],
+    )
+    panel = theme.layers(dots, width=_panel_width(table["cohort"], width), height=22 * table["method"].nunique())
+    heading = theme.heading(title, "Frobenius norm in mutations, a point a run")
     return faceted(panel, table, "cohort", resolve={"scale": {"x": "independent"}}, **heading)
 
 

@@ -42,10 +42,18 @@ def test_a_score_chart_holds_the_other_axes():
     ],
 )
 def test_each_figure_names_its_methods_as_text_and_copes_with_none(chart, part):
-    table = getattr(STUDY, part)
+    table = STUDY.runs[part] if part == "reconstruction" else getattr(STUDY, part)
     table = table[table["method"].isin(["nmf", "cone"])].assign(method=HOSTILE)
     assert "]&lt;b&gt;{x}.y</text>" in drawn(chart(table))
     assert "No results" in drawn(chart(table.head(0)))
+
+
+def test_standings_put_the_best_method_first():
+    pooled = STUDY.pooled(["method", "profile"])
+    means = pooled.query("cutoff == 0.9").groupby("method")["f1"].mean().sort_values(ascending=False)
+    chart = plots.standings_chart(pooled, "f1", cutoff=0.9)
+    assert rows(chart)["method"].unique().tolist() == means.index.tolist()
+    assert "h = 0.9" in drawn(chart)
 
 
 def test_profiles_cohorts_and_plans_are_drawn():
