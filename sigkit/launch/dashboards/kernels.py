@@ -10,7 +10,7 @@ from jupyter_server.services.kernels.kernelmanager import AsyncMappingKernelMana
 from sigkit.launch import resources
 
 _WARM_UP = "from sigkit.launch.dashboards.warm import warm_up; warm_up()"
-_SPARES = 2  # so that a visitor who moves straight on to another page finds one too
+_SPARES = 3  # so that a visitor who moves straight on to the other pages finds one for each
 _PAUSE = 4  # seconds that a page has the machine to itself before its kernel is replaced
 
 
