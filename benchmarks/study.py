@@ -11,6 +11,7 @@ import time
 from harness import run_parts, timed
 
 import sigkit
+from sigkit import progress
 
 
 def quick(arguments):
@@ -23,15 +24,18 @@ def quick(arguments):
 
 
 def workers(arguments):
-    """Cells a second with one worker and with two, the start of the workers included."""
+    """Cells a second with one worker and with two: over the whole call, and once the workers have started."""
     grid = {"methods": ["negbin", "nmf"], "samples": 30, "mutations": 1000, "replicates": 30}
     sigkit.evaluate(**grid | {"replicates": 1}, workers=1)
-    rates = {}
+    whole, running = {}, {}
     for count in (1, 2):
-        run = timed(lambda count=count: sigkit.evaluate(**grid, workers=count))
-        rates[count] = run.result.coverage["cells"].sum() / run.wall
-        print(f"workers={count}: {run.wall:.1f} s, {rates[count]:.2f} cells a second", flush=True)
-    print(f"ratio {rates[2] / rates[1]:.2f}")
+        ends = []
+        with progress.listen(lambda *_, ends=ends: ends.append(time.perf_counter())):
+            run = timed(lambda count=count: sigkit.evaluate(**grid, workers=count))
+        cells = run.result.coverage["cells"].sum()
+        whole[count], running[count] = cells / run.wall, (cells - 10) / (ends[-1] - ends[10 - cells - 1])
+        print(f"workers={count}: {run.wall:.1f} s; {running[count]:.2f} cells a second after the tenth", flush=True)
+    print(f"ratio {whole[2] / whole[1]:.2f} for the whole call, {running[2] / running[1]:.2f} after the tenth cell")
 
 
 def overhead(arguments):
