@@ -21,7 +21,7 @@ def run_stage(stage: str, values: dict[str, Any], out: Path, overwrite: bool, ma
     if "store" in parameters.declared(stage):
         values = values | {"store": str(out / "cells")}  # outlives a killed run, so that a rerun resumes
     with storage.whole_folder(out, overwrite, [REPORT, f"{stage}.ipynb"]) as scratch:
-        notebook, used = _execute_into(scratch, stage, values, manager, {scratch: out})
+        notebook, used = _execute_into(scratch, stage, values, manager, scratch, out)
         page = report.page(f"sigkit {stage}", [report.notebook_section(notebook)], {stage: used})
         (scratch / REPORT).write_text(page, encoding="utf-8")
         storage.write_manifest(scratch)
@@ -38,7 +38,7 @@ def run_cohort(
             own = parameters.for_stage(stage, values)
             if stage != "catalogue":
                 own["catalogue"] = str(scratch / "catalogue")
-            notebook, used[stage] = _execute_into(scratch / stage, stage, own, manager, {scratch: out})
+            notebook, used[stage] = _execute_into(scratch / stage, stage, own, manager, scratch, out)
             sections.append(report.notebook_section(notebook))
         (scratch / REPORT).write_text(report.page(title, sections, used), encoding="utf-8")
         storage.write_manifest(scratch, result="run", title=title, summary=report.key_lines(sections), stages=used)
@@ -46,18 +46,18 @@ def run_cohort(
 
 
 def _execute_into(
-    folder: Path, stage: str, values: dict[str, Any], manager: AsyncKernelManager, moves: dict[Path, Path]
+    folder: Path, stage: str, values: dict[str, Any], manager: AsyncKernelManager, scratch: Path, out: Path
 ) -> tuple[nbformat.NotebookNode, dict[str, Any]]:
     """Run a notebook that saves to `folder`, then add the executed notebook and complete the manifest.
 
-    `moves` says where scratch folders will end up, which is what the stored parameters name.
+    `folder` lies in `scratch`, which will become `out`, so the stored parameters name `out`.
     """
     print(f"sigkit: {stage}", file=sys.stderr, flush=True)
     with ThreadPoolExecutor(1) as background:
         hashes = background.submit(storage.file_hashes, _input_files(values))
         notebook = execution.execute(stage, values | {"out": str(folder)}, manager)
     defaults = {name: parameter.default for name, parameter in parameters.stage_options(stage).items()}
-    used, inputs, stored = _relocated([defaults | values, hashes.result(), notebook], moves)
+    used, inputs, stored = _relocated([defaults | values, hashes.result(), notebook], scratch, out)
     notebook = nbformat.from_dict(stored)
     for cell in notebook.cells:
         if "injected-parameters" in cell.metadata.get("tags", ()):
@@ -70,11 +70,9 @@ def _execute_into(
     return notebook, used
 
 
-def _relocated(value: Any, moves: dict[Path, Path]) -> Any:
-    text = json.dumps(value)
-    for scratch, final in moves.items():
-        text = text.replace(json.dumps(str(scratch))[1:-1], json.dumps(str(final))[1:-1])
-    return json.loads(text)
+def _relocated(value: Any, scratch: Path, out: Path) -> Any:
+    old, new = (json.dumps(str(path))[1:-1] for path in (scratch, out))
+    return json.loads(json.dumps(value).replace(old, new))
 
 
 def _input_files(values: dict[str, Any]) -> list[Path]:
