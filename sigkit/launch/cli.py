@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from sigkit.errors import InputError, StageError, listed
-from sigkit.launch import skip_slow_import
+from sigkit.launch import tune_interpreter
 from sigkit.launch.batch import parameters
 from sigkit.launch.batch.parameters import Parameter
 
@@ -196,7 +196,7 @@ def lab(
 
 def main() -> None:
     """Run the command, turning every expected failure into one line and a non-zero exit."""
-    skip_slow_import()
+    tune_interpreter()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()

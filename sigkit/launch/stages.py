@@ -26,6 +26,7 @@ from sigkit.results import Fit
 Settings = dict[str, Any]
 
 FEWEST_TO_EXTRACT = 1000  # mutations, in two samples or more, for an extraction that nobody asked for
+_TABLE_DECIMALS = 4  # of table.tsv, which has a row for every sample and reference signature
 _NOT_FOR_READING = ("inputs", "kind", "group_by", "megabases", "out")
 _FOR_VARIANTS = ("genome", "genes", "regions", "caller", "min_callers", "pass_only", "filters", "ignore_genotypes")
 _OF_LEADING_KIND = ("opportunities", "options", "rank", "prior")
@@ -101,7 +102,7 @@ def refit(cohort: Cohort, settings: Settings, held: dict[str, Fit] | None = None
     results = Results(cohort, refits, groups=groups, settings={"refit": settings})
     results.processes = processes_of(cohort, settings)
     for place, (kind, fit) in enumerate(refits.items()):
-        results.tables[f"{kind}/table"] = fit.table
+        results.tables[f"{kind}/table"] = fit.table.round(_TABLE_DECIMALS)
         with _optional(f"The test of groups for {kind}", needed=not place):
             if tested:
                 results.tables[f"{kind}/associations"] = sigkit.associate(fit, cohort.sheet, **design)

@@ -26,6 +26,7 @@ from .output import figure as figure
 from .output import image as image
 from .output import offline as offline
 from .output import save as save
+from .output import show as show
 from .output import spec as spec
 from .simulation import burdens_chart as burdens_chart
 from .simulation import plan_chart as plan_chart

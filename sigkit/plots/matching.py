@@ -31,6 +31,7 @@ def matches(
     reference: pd.DataFrame | None = None,
     h: float = 0.8,
     *,
+    found: pd.DataFrame | None = None,
     title: str | None = None,
     width: float = 900,
 ) -> AnyChart:
@@ -42,10 +43,13 @@ def matches(
         Channels x signatures. The reference is by default the latest COSMIC set.
     h : float
         A signature whose best cosine is below it is marked as a mix, or as new if no mix explains it.
+    found : DataFrame, optional
+        The table of `sigkit.identify` for these signatures, at any h, which spares fitting the mixes again.
     """
     signatures, reference = matching.comparable(signatures, reference)
-    found = identify(signatures, reference, h)
-    spectra, captions = [], []
+    found = identify(signatures, reference) if found is None else found.loc[signatures.columns]
+    spectra = []
+    captions = []
     for (name, row), short in zip(found.iterrows(), theme.short_names(found.index), strict=True):
         own = {"caption": f"{short} matches {row['best']}", "mixed": f"{short} is a mix of {row['mix']}"}
         spectra += [signatures[name], reference[row["best"]]]

@@ -60,6 +60,14 @@ def _bundle(specification: dict[str, Any], **options: Any) -> tuple[dict[str, An
     return {MIME_TYPE: content, "text/plain": "<chart: open this notebook in JupyterLab to see it>"}, metadata
 
 
+def show(chart: AnyChart) -> None:
+    """Show a chart in a notebook as `offline` would, skipping the slow check against the schema."""
+    from IPython.display import display
+
+    content, metadata = _bundle(spec(chart))
+    display(content, metadata=metadata, raw=True)
+
+
 def offline() -> None:
     """Make this notebook show Altair charts with JupyterLab's own Vega, which needs no network."""
     alt.renderers.register("sigkit", _bundle)

@@ -1,42 +1,8 @@
-"""Saved results: folders that appear whole or not at all, their manifests, and tables as text."""
+"""Saved results: folders that appear whole or not at all, their manifests, and tables as text.
 
-from sigkit.storage.folders import (
-    check_folder,
-    claimed_folder,
-    holds_results,
-    read_manifest,
-    rewrite_files,
-    whole_folder,
-)
-from sigkit.storage.manifests import (
-    FORMAT_VERSION,
-    MANIFEST,
-    PathLike,
-    file_hashes,
-    reading,
-    result_kind,
-    versions,
-    write_manifest,
-)
-from sigkit.storage.tsv import as_text, from_text, tsv_text, write_tsv
+The names are listed in ``__init__.pyi`` and load on first use, so that the command's own process needs no pandas.
+"""
 
-__all__ = [
-    "FORMAT_VERSION",
-    "MANIFEST",
-    "PathLike",
-    "as_text",
-    "check_folder",
-    "claimed_folder",
-    "file_hashes",
-    "from_text",
-    "holds_results",
-    "read_manifest",
-    "reading",
-    "result_kind",
-    "rewrite_files",
-    "tsv_text",
-    "versions",
-    "whole_folder",
-    "write_manifest",
-    "write_tsv",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -11,8 +11,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from sigkit.errors import InputError
 
 FORMAT_VERSION = 2
@@ -46,6 +44,8 @@ def files_under(folder: Path, root: Path) -> list[str]:
 
 
 def _plain(value: Any) -> Any:
+    import pandas as pd
+
     if isinstance(value, pd.DataFrame):
         return f"table of {value.shape[0]} x {value.shape[1]}"
     if isinstance(value, pd.Series):

@@ -24,7 +24,7 @@ from sigkit.launch.batch import parameters
 
 _SECONDS_BETWEEN_LOG_LINES = 10
 # What the kernel loads while this process loads papermill.
-_WARM_UP = "import sigkit.launch; sigkit.launch.skip_slow_import(); import sigkit.launch.notebook"
+_WARM_UP = "import sigkit.launch; sigkit.launch.tune_interpreter(); import sigkit.launch.notebook"
 
 
 class _Terminal:

@@ -10,7 +10,7 @@ from typing import Any
 import nbformat
 from jupyter_client import AsyncKernelManager
 
-from sigkit import channels, storage
+from sigkit import storage
 from sigkit.launch.batch import execution, parameters
 from sigkit.launch.batch.parameters import PROCESSES, REPORT
 
@@ -19,8 +19,8 @@ def run_stage(stage: str, values: dict[str, Any], out: Path, overwrite: bool, ma
     """Run one notebook into `out`, and return the path of its report."""
     if "store" in parameters.declared(stage):
         values = values | {"store": str(out / "cells")}  # outlives a killed run, so that a rerun resumes
-    names, inputs = [REPORT, f"{stage}.ipynb"], parameters.input_files(values)
-    with storage.whole_folder(out, overwrite, names, inputs=inputs, result=stage) as scratch:
+    names = [REPORT, f"{stage}.ipynb"]
+    with storage.whole_folder(out, overwrite, names, inputs=parameters.input_files(values), result=stage) as scratch:
         _execute_into(scratch, stage, values, manager, scratch, out)
         execution.in_kernel("write_report", scratch, manager)
     if storage.holds_results(out.parent):
@@ -32,9 +32,9 @@ def run_cohort(
     values: dict[str, Any], out: Path, overwrite: bool, manager: AsyncKernelManager, stages: tuple[str, ...], title: str
 ) -> Path:
     """Run `stages`, the catalogue first, into a folder each under `out`, and return the path of the report."""
-    names, inputs = [REPORT, PROCESSES, *parameters.RUN_STAGES], parameters.input_files(values)
+    names = [REPORT, PROCESSES, *parameters.RUN_STAGES]
     request = _request(values, stages, out)
-    with storage.whole_folder(out, overwrite, names, inputs=inputs, result="run") as scratch:
+    with storage.whole_folder(out, overwrite, names, inputs=parameters.input_files(values), result="run") as scratch:
         used = {}
         for stage in stages:
             own = parameters.for_stage(stage, values)
@@ -62,8 +62,7 @@ def _request(values: dict[str, Any], stages: tuple[str, ...], out: Path) -> str:
 
 
 def _has_reference(catalogue: Path, values: dict[str, Any]) -> bool:
-    kind = channels.KINDS.get(Path(storage.read_manifest(catalogue)["catalogue"]).stem)
-    return bool(values.get("signatures") or (kind and (kind.cosmic or kind.collapses_to)))
+    return bool(values.get("signatures")) or storage.read_manifest(catalogue)["in_cosmic"]
 
 
 def _execute_into(

@@ -98,7 +98,8 @@ class Results:
             (scratch / "exact").mkdir(exist_ok=True)
             for name in reported:
                 tables[name].to_parquet(_exact(scratch, name))
-            storage.write_manifest(scratch, checks=list(self.checks), analyses=reported)
+            in_cosmic = channels.cosmic_kind(self.cohort.catalogue.index) is not None
+            storage.write_manifest(scratch, checks=list(self.checks), analyses=reported, in_cosmic=in_cosmic)
 
     @classmethod
     def load(cls, folder: storage.PathLike) -> "Results":

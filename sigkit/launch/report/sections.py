@@ -146,7 +146,7 @@ def novelty(results: Results) -> Items:
             continue
         own = fit.summary.index.difference(reference.columns, sort=False)
         for start in range(0, len(own), 4):  # a few to a chart, so that a printed page can break between them
-            yield plots.matches(fit.signatures[own[start : start + 4]], reference, h, width=780)
+            yield plots.matches(fit.signatures[own[start : start + 4]], reference, h, found=matches, width=780)
         mixes = matches[["identity", "best", "cosine", "decomposition", "cosine_of_mix"]]
         table = views.signature_table(fit).filter(["share", "mutations"]).join(mixes)
         yield _in_units(table, kind).rename(columns={"best": "closest", "decomposition": "best mix"})

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
-from IPython.display import HTML, display
+from IPython.display import HTML, Markdown, display
 
 from sigkit import channels, plots
 from sigkit.analyses.burden import unit_of
@@ -42,8 +42,12 @@ def show(items: Iterable[Any]) -> None:
     for item in items:
         if isinstance(item, str):
             print(item, flush=True)
+        elif isinstance(item, pd.DataFrame):
+            display(table(item))
+        elif isinstance(item, Markdown):
+            display(item)
         else:
-            display(table(item) if isinstance(item, pd.DataFrame) else item)
+            plots.show(item)
 
 
 def table(frame: pd.DataFrame, most: int = 200) -> HTML:

@@ -2,12 +2,12 @@
 
 import sys
 
-from sigkit.launch import skip_slow_import
+from sigkit.launch import tune_interpreter
 
 
 def warm_up() -> None:
     """Import the pages, and load Altair's schema and the bundled tables."""
-    skip_slow_import()
+    tune_interpreter()
     from sigkit import cosmic, plots
     from sigkit.launch.widgets import cohort, cutoff, profiles, studies  # noqa: F401
 

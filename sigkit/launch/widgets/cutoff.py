@@ -140,7 +140,8 @@ def _ranges(page: CutoffPage) -> Card:
 
 def _spectra(page: CutoffPage) -> Card:
     def draw(matching: Matching) -> dict[str, Any]:
-        return {"matches": plots.matches(matching.signatures, matching.reference, page.h.value, width=WIDTH + 50)}
+        tables = (matching.signatures, matching.reference)
+        return {"matches": plots.matches(*tables, page.h.value, found=matching.found, width=WIDTH + 50)}
 
     meaning = "Each extracted signature beside its closest COSMIC signature and the next."
     return Card(page.matching, "Spectra", meaning, draw, h=page.h)
