@@ -16,20 +16,18 @@ from sigkit.evaluation.study.cohorts import named_cohorts
 from sigkit.evaluation.study.result import SHIPPED
 
 PROJECTS = {"breast": "BRCA", "lymphoma": "DLBC", "lung": "LUAD", "melanoma": "SKCM"}
-MOST_EXOMES = 60  # drawn from each cohort
-DESIGN = {
-    "recovery": {"samples": [10, 30, 100], "mutations": [100, 1000, 10_000], "grid": "cross", "replicates": 10},
-    "rank": {"samples": 30, "mutations": 1000, "replicates": 10},
-    "refit": {"replicates": 50},
-    "reconstruction": {"replicates": 10},
-    "timing": {"timing_samples": [10, 60], "replicates": 10},
+DESIGN = {  # where it departs from the paper preset
+    "recovery": {"grid": "cross", "replicates": 10},
+    "rank": {"replicates": 10},
+    "refit": {},
+    "reconstruction": {},
+    "timing": {"timing_samples": [10, 50, 200], "replicates": 10},
 }
 
 
 def real_cohorts(folder: Path) -> dict[str, pd.DataFrame]:
     entries = [f"{name}={project}" for name, project in PROJECTS.items()]
-    cohorts = named_cohorts(entries, folder / "tcga_wes.SBS96.tsv.gz", folder / "tcga_wes.samples.tsv", "tcga_project")
-    return {name: each.sample(frac=1, axis=1, random_state=0).iloc[:, :MOST_EXOMES] for name, each in cohorts.items()}
+    return named_cohorts(entries, folder / "tcga_wes.SBS96.tsv.gz", folder / "tcga_wes.samples.tsv", "tcga_project")
 
 
 def main() -> None:
