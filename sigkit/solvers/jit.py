@@ -12,11 +12,12 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable)
 
 # Sums may be reordered, which lets loops vectorise; infinities and NaN keep their meaning.
-_FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+_ARITHMETIC = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -61,7 +62,12 @@ class _Cache(FunctionCache):
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk if there is room, and release the GIL."""
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", fastmath=_FAST_MATH)(function)
+    dispatcher: Any = numba.njit(nogil=True, no_cfunc_wrapper=True, **_ARITHMETIC)(function)
     with suppress(RuntimeError):  # no folder can be written
         dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
+
+
+def subroutine(function: Function) -> Function:
+    """Compile into the kernels that call it, which is far quicker than as a kernel. It may make no new array."""
+    return register_jitable(_nrt=False, no_cfunc_wrapper=True, **_ARITHMETIC)(function)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sigkit.solvers.jit import kernel
+from sigkit.solvers.jit import kernel, subroutine
 
 _BITS_OF_ROOT_HALF = 0x3FE6A09E667F3BCD
 _BITS_OF_ROOT_HALF_32 = 0x3F3504F3
@@ -22,7 +22,7 @@ def vector_log(value: float) -> float:
     return float(np.int32(exponent) * _LOG_TWO + 2 * ratio * series)
 
 
-@kernel
+@subroutine
 def vector_log32(value: np.float32) -> np.float32:
     """The same for a float32, to its own precision and twice as many at a time."""
     bits = np.float32(value).view(np.int32)

@@ -5,7 +5,7 @@ A prior is a row of weights over these levels, so learning one is counting.
 
 import numpy as np
 
-from sigkit.solvers.jit import kernel
+from sigkit.solvers.jit import subroutine
 
 LEVELS = 16
 CENTRES = (np.arange(LEVELS) / (LEVELS - 1)) ** 3
@@ -44,7 +44,7 @@ def smoothed(weights: np.ndarray, spread: float) -> np.ndarray:
     return weights @ (np.diag(1 - spread * neighbours.sum(axis=1)) + spread * neighbours)
 
 
-@kernel
+@subroutine
 def _decay(exponent: np.float32) -> np.float32:
     """exp(-exponent) from a series and six squarings, which the compiler can vectorise. It levels off at 1e-20."""
     step = min(exponent, np.float32(46)) * np.float32(-1 / 64)
@@ -54,14 +54,14 @@ def _decay(exponent: np.float32) -> np.float32:
     return value
 
 
-@kernel
+@subroutine
 def _mode(estimate: np.float32, variance: np.float32, level: int) -> np.float32:
     """The likeliest share at one level. It stops at zero, or a level's tail could explain a deficit."""
     mean = (estimate * _VARIANCES[level] + _CENTRES[level] * variance) / (variance + _VARIANCES[level])
     return max(mean, np.float32(0))
 
 
-@kernel
+@subroutine
 def weigh(
     precision: float, shift: float, correction: float, prior: np.ndarray, posterior: np.ndarray
 ) -> tuple[float, float, float, float]:

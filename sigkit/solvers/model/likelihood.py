@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy import float32
 
-from sigkit.solvers.jit import kernel
+from sigkit.solvers.jit import kernel, subroutine
 from sigkit.solvers.logarithm import vector_log32
 from sigkit.solvers.model.state import MEAN
 
@@ -20,7 +20,7 @@ OBSERVED, UNIT, DISPERSION, PADDING = range(4)
 FITTED, CURVATURE, SLOPE, SCORE, CENTRE, LINE, WEIGHTED = range(7)
 
 
-@kernel
+@subroutine
 def dot(left: np.ndarray, row: int, right: np.ndarray, other: int) -> float:
     """`left[row] @ right[other]`, without the cost of a call to BLAS."""
     total = float32(0)
@@ -29,14 +29,14 @@ def dot(left: np.ndarray, row: int, right: np.ndarray, other: int) -> float:
     return np.float64(total)
 
 
-@kernel
+@subroutine
 def add(target: np.ndarray, row: int, factor: float, source: np.ndarray, other: int) -> None:
     """`target[row] += factor * source[other]`, without a temporary array."""
     for k in range(target.shape[1]):
         target[row, k] += float32(factor) * source[other, k]
 
 
-@kernel
+@subroutine
 def expand(cells: np.ndarray, signatures: np.ndarray, state: np.ndarray, active: np.ndarray, work: np.ndarray) -> None:
     """Write the fit, and the curvature and slope there.
 
@@ -59,14 +59,14 @@ def expand(cells: np.ndarray, signatures: np.ndarray, state: np.ndarray, active:
         work[SLOPE, k] = weight * (cells[OBSERVED, k] - fitted) + work[CURVATURE, k] * fitted
 
 
-@kernel
+@subroutine
 def discount(target: np.ndarray, row: int, source: np.ndarray, other: int, downdates: np.ndarray, count: int) -> None:
     """Write `source[other]` times the curvature that is left after the first `count` downdates."""
     for j in range(count):
         add(target, row, -dot(downdates, j, source, other), downdates, j)
 
 
-@kernel
+@subroutine
 def integrate_departures(departures: np.ndarray, variance: float, work: np.ndarray, downdates: np.ndarray) -> None:
     """Integrate out a Gaussian multiple of each departure, which lowers the curvature by one outer product."""
     for j in range(len(departures)):
@@ -83,7 +83,7 @@ def integrate_departures(departures: np.ndarray, variance: float, work: np.ndarr
     discount(work, SCORE, work, LINE, downdates, len(downdates))
 
 
-@kernel
+@subroutine
 def quadratic_error(cells: np.ndarray, work: np.ndarray, start: float, end: float) -> float:
     """The exact rise in log likelihood from `start` to `end` along LINE from CENTRE, less the quadratic's."""
     total = float32(0)
@@ -107,7 +107,7 @@ def deviance(cells: np.ndarray, expected: np.ndarray) -> float:
     return total
 
 
-@kernel
+@subroutine
 def _exact_rise(cells: np.ndarray, k: int, before: float32, after: float32) -> float32:
     """In one channel's log likelihood, when its expected fraction moves."""
     before = max(before, float32(0)) + cells[PADDING, k]
@@ -118,7 +118,7 @@ def _exact_rise(cells: np.ndarray, k: int, before: float32, after: float32) -> f
     return count * vector_log32(after / before) - (float32(1) + count * dispersion) * _log1p_over(step, dispersion)
 
 
-@kernel
+@subroutine
 def _log1p_over(step: float32, dispersion: float32) -> float32:
     """log(1 + step * dispersion) / dispersion, which tends to the Poisson's `step`."""
     product = step * dispersion

@@ -8,13 +8,12 @@ import math
 
 import numpy as np
 
-from sigkit.solvers.jit import kernel
+from sigkit.solvers.jit import subroutine
 from sigkit.solvers.model.levels import LEVELS, weigh
 from sigkit.solvers.model.state import (
     ABSENT,
     CORRECTION,
     LOG_ODDS,
-    MARGINAL_FIELDS,
     MEAN,
     PRECISION,
     RIVAL,
@@ -28,7 +27,7 @@ from sigkit.solvers.model.state import (
 _UNRELATED = 0.25  # pairs whose correlation is weaker are not worth weighing
 
 
-@kernel
+@subroutine
 def _pair_likelihood(
     joint: np.ndarray, active: np.ndarray, i: int, other: int, overlaps: np.ndarray, state: np.ndarray
 ) -> tuple[float, float, float, float, float]:
@@ -58,7 +57,7 @@ def _pair_likelihood(
     )
 
 
-@kernel
+@subroutine
 def _absorb(marginal: np.ndarray, chance: float, trial: np.ndarray) -> None:
     """With this chance, the signature is present as `trial` has it."""
     kept = (1 - chance) * (1 - marginal[ABSENT])
@@ -72,7 +71,7 @@ def _absorb(marginal: np.ndarray, chance: float, trial: np.ndarray) -> None:
         marginal[moment] = (kept * marginal[moment] + chance * trial[moment]) / (kept + chance)
 
 
-@kernel
+@subroutine
 def share_doubt(
     joint: np.ndarray,
     active: np.ndarray,
@@ -80,10 +79,11 @@ def share_doubt(
     prior: np.ndarray,
     state: np.ndarray,
     marginals: np.ndarray,
+    trials: np.ndarray,
+    odds: np.ndarray,
 ) -> None:
-    """Write `marginals`: those of `state`, with each replacement given its probability."""
+    """Write `marginals`: those of `state`, with each replacement given its probability. The last two are scratch."""
     rank = len(state)
-    trials, odds = np.empty((rank, MARGINAL_FIELDS), np.float32), np.empty(rank)
     for n in range(rank):
         for field in range(RIVAL):
             marginals[n, field] = state[n, field]
@@ -122,7 +122,7 @@ def share_doubt(
             marginals[n, RIVAL] = best
 
 
-@kernel
+@subroutine
 def exchange(state: np.ndarray, marginals: np.ndarray, active: np.ndarray) -> None:
     """Where a rival has proved clearly likelier, give it the signature's place in the joint posterior."""
     for n in active:

@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy import float32
 
-from sigkit.solvers.jit import kernel
+from sigkit.solvers.jit import kernel, subroutine
 from sigkit.solvers.model.levels import CENTRES, LEVELS, weigh
 from sigkit.solvers.model.likelihood import (
     CENTRE,
@@ -31,6 +31,7 @@ from sigkit.solvers.model.state import (
     ABSENT,
     CORRECTION,
     LOG_ODDS,
+    MARGINAL_FIELDS,
     MEAN,
     PRECISION,
     SHARE,
@@ -45,13 +46,13 @@ _TIGHTEST = 1e4  # a site's precision over the likelihood's, beyond which roundi
 _CERTAIN = 100.0  # log odds that no correction could overturn
 
 
-@kernel
+@subroutine
 def pair(first: int, second: int) -> int:
     """The row that holds an entry of a symmetric matrix, when only its lower triangle is stored."""
     return first * (first + 1) // 2 + second if first >= second else second * (second + 1) // 2 + first
 
 
-@kernel
+@subroutine
 def _list_active(state: np.ndarray, least: float, listed: np.ndarray) -> int:
     """List the signatures that keep their sites, likeliest first so that the reference's order makes no difference."""
     size = 0
@@ -68,7 +69,7 @@ def _list_active(state: np.ndarray, least: float, listed: np.ndarray) -> int:
     return size
 
 
-@kernel
+@subroutine
 def _add_outer(joint: np.ndarray, size: int, column: np.ndarray, scale: float, step: float) -> None:
     """Add `scale * outer(column, column)` to the matrix in `joint`, and `step * column` to the row below it."""
     for i in range(size + 1):
@@ -77,7 +78,7 @@ def _add_outer(joint: np.ndarray, size: int, column: np.ndarray, scale: float, s
             joint[i, j] += factor * column[j]
 
 
-@kernel
+@subroutine
 def _invert(joint: np.ndarray, size: int, column: np.ndarray) -> float:
     """Sweep precision and shift into minus the covariance and the mean; return the correlation's log determinant."""
     for i in range(size):
@@ -94,7 +95,7 @@ def _invert(joint: np.ndarray, size: int, column: np.ndarray) -> float:
     return log_determinant
 
 
-@kernel
+@subroutine
 def _trace_lines(
     cells: np.ndarray,
     signatures: np.ndarray,
@@ -128,7 +129,7 @@ def _trace_lines(
             state[n, CORRECTION] = 0
 
 
-@kernel
+@subroutine
 def _update_marginal(own: np.ndarray, precision: float, shift: float, prior: np.ndarray) -> None:
     own[SUPPORT], own[LOG_ODDS], own[SHARE], own[SQUARE] = weigh(
         precision, shift, np.float64(own[CORRECTION]), prior, own
@@ -136,7 +137,7 @@ def _update_marginal(own: np.ndarray, precision: float, shift: float, prior: np.
     own[PRECISION], own[SHIFT] = precision, shift
 
 
-@kernel
+@subroutine
 def _update_sites(
     joint: np.ndarray, active: np.ndarray, prior: np.ndarray, state: np.ndarray, column: np.ndarray, damping: float
 ) -> tuple[float, float]:
@@ -169,7 +170,7 @@ def _update_sites(
     return penalty, freedom
 
 
-@kernel
+@subroutine
 def _screen(
     joint: np.ndarray,
     size: int,
@@ -204,7 +205,7 @@ def _screen(
         _update_marginal(state[n], max(precision, 1e-2), shift, prior[n])
 
 
-@kernel
+@subroutine
 def _confirm(
     cells: np.ndarray,
     signatures: np.ndarray,
@@ -227,7 +228,7 @@ def _confirm(
         _update_marginal(state[n], np.float64(state[n, PRECISION]), np.float64(state[n, SHIFT]), prior[n])
 
 
-@kernel
+@subroutine
 def _accumulate(
     joint: np.ndarray, active: np.ndarray, work: np.ndarray, hessian: np.ndarray, slope: np.ndarray
 ) -> None:
@@ -282,6 +283,7 @@ def propagate(
     downdates = np.empty(departures.shape, float32)
     joint, overlaps = np.empty((rank + 1, rank)), np.empty((rank, rank))
     column, listed = np.empty(2 * rank), np.empty(rank, np.int64)
+    trials = np.empty((rank, MARGINAL_FIELDS), float32)
     penalty = freedom = 0.0
     for g in range(len(states)):
         state, prior = states[g], priors[g % len(priors)]
@@ -318,7 +320,7 @@ def propagate(
             _screen(joint, size, signatures, work, downdates, prior, state, column, overlaps)
         if screen and len(marginals):
             _confirm(cells[g], signatures, active, overlaps, work, prior, state, plausible / 8)
-            share_doubt(joint, active, overlaps, prior, state, marginals[g])
+            share_doubt(joint, active, overlaps, prior, state, marginals[g], trials, column)
         for n in range(rank):
             if state[n, SITE_PRECISION] > 0:
                 continue

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from sigkit.parallel import Workers, run_tasks, worker_count
-from sigkit.solvers.jit import kernel
+from sigkit.solvers.jit import kernel, subroutine
 
 _BLOCK = 256  # right-hand sides in one task
 _GRADIENT_TOLERANCE = 1e-13  # relative to the largest entry of A'b
@@ -39,7 +39,7 @@ def nnls_rows(gram: np.ndarray, products: np.ndarray) -> np.ndarray:
     return solutions
 
 
-@kernel
+@subroutine
 def nnls_into(
     gram: np.ndarray, product: np.ndarray, x: np.ndarray, factor: np.ndarray, work: np.ndarray, active: np.ndarray
 ) -> int:
@@ -111,7 +111,7 @@ def nnls_into(
     return count
 
 
-@kernel
+@subroutine
 def _drop_row(
     factor: np.ndarray, forward: np.ndarray, inverse: np.ndarray, active: np.ndarray, leaving: int, count: int
 ) -> None:
