@@ -8,7 +8,7 @@ dependencies:
   - numpy>=2
   - pandas>=3
   - pyarrow>=17
-  - scipy>=1.13
+  - scipy>=1.15
   - pip
   - pip:
       - pysam>=0.22 # not on conda-forge

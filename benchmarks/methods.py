@@ -29,7 +29,7 @@ from sigkit.extraction.parts.consensus import HUNGARIAN, consensus
 from sigkit.extraction.parts.hypermutators import burden_cap
 from sigkit.extraction.parts.runs import Engine
 from sigkit.refitting.bootstrap import redrawn
-from sigkit.solvers.nmf.factorisation import Factorisation
+from sigkit.solvers.nmf.factorisation import Factors
 from sigkit.solvers.similarity import cosine_matrix
 
 extract = partial(sigkit.extract, workers=1)
@@ -171,7 +171,7 @@ def sigprofiler(arguments: argparse.Namespace) -> None:
     replicates = np.array([each * np.minimum(cap / each.sum(axis=0), 1) for each in drawn])
     theirs = ask_peer(arguments.peer, SIGPROFILER, {"counts": counts, "replicates": replicates}, rank)
     runs = [
-        Factorisation(np.array(signatures), np.array(exposures), divergence(data, signatures, exposures), 0, True)
+        Factors(np.array(signatures), np.array(exposures), divergence(data, signatures, exposures), 0, True)
         for data, signatures, exposures in zip(replicates, theirs["signatures"], theirs["exposures"], strict=True)
     ]
     Engine().run(counts, 2, rng)

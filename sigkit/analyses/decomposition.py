@@ -8,8 +8,7 @@ import pandas as pd
 
 from sigkit.analyses.matching import NEW, comparable, match
 from sigkit.errors import number_between, whole_number
-from sigkit.solvers.regression.nnls import nnls_rows
-from sigkit.solvers.similarity import unit_columns
+from sigkit.solvers.similarity import closest_mix, unit_columns
 
 SHORTLIST = 16  # references among which every pair is tried
 MIX_CUTOFF = 0.9
@@ -58,9 +57,9 @@ def decompose(
     most = whole_number("most", most)
     signatures, reference = comparable(signatures, reference)
     unit = unit_columns(reference.to_numpy(float))
-    gram, rows = unit.T @ unit, []
+    rows = []
     for target in unit_columns(signatures.to_numpy(float)).T:
-        cosine, chosen, weights = _sparse_mix(gram, target @ unit, most, gain)
+        cosine, chosen, weights = _sparse_mix(unit, target, most, gain)
         mutations = pd.Series(weights * unit[:, chosen].sum(axis=0), reference.columns[chosen])
         shares = mutations[mutations > 0].sort_values(ascending=False) / mutations.sum()
         text = " + ".join(f"{name} {share:.0%}" for name, share in shares.items())
@@ -115,18 +114,19 @@ def _in_number_order(name: str) -> list[str]:
     return [part.zfill(9) for part in re.split(r"(\d+)", name)]
 
 
-def _sparse_mix(gram: np.ndarray, cosines: np.ndarray, most: int, gain: float) -> tuple[float, list[int], np.ndarray]:
+def _sparse_mix(unit: np.ndarray, target: np.ndarray, most: int, gain: float) -> tuple[float, list[int], np.ndarray]:
     """The cosine, members and weights of the mix with the best cosine less `gain` a member, by local search."""
 
     def fitted(members: list[int]) -> tuple[float, list[int], np.ndarray]:
-        weights = nnls_rows(gram[members][:, members].copy(), cosines[members][None])[0]
-        return float(np.sqrt(np.clip(weights @ cosines[members], 0, 1))), members, weights
+        cosine, weights = closest_mix(unit[:, members], target)
+        return cosine, members, weights
 
     def worth(mix: tuple[float, list[int], np.ndarray]) -> float:
         return mix[0] - (gain + 1e-9) * len(mix[1])
 
     # The closest reference is often a lookalike of the whole mix, so pairs are not grown from it alone.
-    in_dense_fit = nnls_rows(gram, cosines[None])[0]
+    cosines = target @ unit
+    in_dense_fit = closest_mix(unit, target)[1]
     shortlist = np.lexsort((-cosines, -in_dense_fit))[:SHORTLIST].tolist()
     starts = [[int(cosines.argmax())], *(list(two) for two in combinations(shortlist, 2) if most > 1)]
     best = max(map(fitted, starts), key=worth)
@@ -134,7 +134,7 @@ def _sparse_mix(gram: np.ndarray, cosines: np.ndarray, most: int, gain: float) -
         members = best[1]
         fewer = [members[:place] + members[place + 1 :] for place in range(len(members))]
         bases = [*fewer, members] if len(members) < most else fewer
-        moves = [[*base, new] for base in bases for new in range(len(gram)) if new not in members]
+        moves = [[*base, new] for base in bases for new in range(len(cosines)) if new not in members]
         rival = max(map(fitted, moves + [base for base in fewer if base]), key=worth, default=best)
         if worth(rival) <= worth(best) + 1e-12:
             return best

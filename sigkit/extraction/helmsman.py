@@ -6,7 +6,7 @@ import pandas as pd
 from sigkit.extraction.parts.ranks import candidates, fit_measures, last_worth_adding, rank_notes, scan_ranks
 from sigkit.extraction.parts.runs import Engine, solution_of
 from sigkit.problem import Problem, Solution
-from sigkit.solvers.nmf.factorisation import Factorisation
+from sigkit.solvers.nmf.factorisation import Factors
 
 _LEAST_GAIN = 0.001
 _RULE = f"the rank before explained variance first gains less than {_LEAST_GAIN}, from rank 3 on"
@@ -24,7 +24,7 @@ def extract(problem: Problem, *, max_rank: int | None = None) -> Solution:
     shares = problem.counts / totals
     ranks = candidates(problem, 1, max(len(totals) - 1, 1) if max_rank is None else max_rank)
 
-    def attempt(rank: int, _: object) -> tuple[Factorisation, dict]:
+    def attempt(rank: int, _: object) -> tuple[Factors, dict]:
         run = Engine(iterations=200).run(shares, rank, np.random.default_rng(problem.seed))
         return run, fit_measures(shares, run.signatures @ run.exposures)
 

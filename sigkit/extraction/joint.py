@@ -18,8 +18,7 @@ from sigkit.solvers.model import constants
 from sigkit.solvers.model.factorisation import Factorisation
 from sigkit.solvers.model.levels import exponential, spike_and_slab
 from sigkit.solvers.model.state import ABSENT, SUPPORT
-from sigkit.solvers.regression.nnls import nnls
-from sigkit.solvers.similarity import cosine_matrix
+from sigkit.solvers.similarity import closest_mix, cosine_matrix
 
 
 def extract(
@@ -74,14 +73,12 @@ def _candidates(problem: Problem, known: Solution, distinct: float) -> np.ndarra
     in_use = (known.per_exposure["presence"] * shares).max(axis=1) > 0.01
     in_use[shares.sum(axis=1).argmax()] = True
     tolerance = max(known.notes["prior"]["misfit"].iloc[0] / constants.TOLERATED_MISFIT, 1)
-    model = Factorisation(spectra_of(problem), problem.reference.T[in_use], int(in_use.sum()), tolerance)
     prevalence = np.clip(known.per_exposure["presence"][in_use].mean(axis=1), 0.05, 0.95)
     mean_shares = shares[in_use].mean(axis=1) / prevalence
-    model.posterior.priors[0] = spike_and_slab(prevalence, exponential(np.maximum(mean_shares, 0.05))) + 1e-12
-    model.keeps_priors = True
-    model.rare = np.inf  # the known signatures cover the background
-    model = searched(problem, [model])[0]
-    used = model.signatures[: model.fixed]
+    priors = spike_and_slab(prevalence, exponential(np.maximum(mean_shares, 0.05)))
+    used = problem.reference.T[in_use]
+    start = Factorisation(spectra_of(problem), used, len(used), tolerance, has_background=True, held_priors=priors)
+    model = searched(problem, [start])[0]
     centred = [each - each.mean(axis=0) for each in (model.shares[:, model.fixed :], shares[in_use].T)]
     # A companion's share rises and falls with the new signature's, and it is not a mere stand-in for it.
     is_kept = model.shares[:, : model.fixed].mean(axis=0) > shares[in_use].mean(axis=1) / 10
@@ -90,7 +87,7 @@ def _candidates(problem: Problem, known: Solution, distinct: float) -> np.ndarra
         _without_imprints(each, used[row])
         for each, row in zip(model.signatures[model.fixed :], companions, strict=True)
     ]
-    return np.array([each for each in new if _cosine_to_a_mix(each, used) < distinct]).reshape(-1, used.shape[1])
+    return np.array([each for each in new if closest_mix(used.T, each)[0] < distinct]).reshape(-1, used.shape[1])
 
 
 def _without_imprints(signature: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -103,10 +100,6 @@ def _without_imprints(signature: np.ndarray, known: np.ndarray) -> np.ndarray:
         if high <= constants.IMPRINT * low and rest @ rest > signature @ signature:  # and leaves it sharper
             signature = rest
     return signature
-
-
-def _cosine_to_a_mix(signature: np.ndarray, known: np.ndarray) -> float:
-    return float(np.linalg.norm(known.T @ nnls(known.T, signature[:, None])) / np.linalg.norm(signature))
 
 
 def _margins(problem: Problem, new: int, hints: dict[str, Any]) -> np.ndarray:

@@ -51,10 +51,7 @@ def extract(
     start = fixed if len(fixed) else spectra.observed.mean(axis=0, keepdims=True) + 1e-9
     start = start / start.sum(axis=1, keepdims=True)
     subsets = _subsets(problem, whole_number("searches", searches))
-    models = [Factorisation(spectra.take(rows), start, len(fixed), tolerance) for rows in subsets]
-    for model in models if len(fixed) else []:  # the fixed signatures cover the background, so no new one needs any
-        model.rare = np.inf
-        model.parsimony = 1.0
+    models = [Factorisation(spectra.take(rows), start, len(fixed), tolerance, len(fixed) > 0) for rows in subsets]
     found = [_new_signatures(model, problem.rank, distinct) for model in searched(problem, models)]
     signatures = _agreed(fixed, found, problem.rank)
     return _described(problem, Factorisation.holding(spectra, signatures, tolerance), found)

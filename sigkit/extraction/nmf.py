@@ -10,7 +10,7 @@ from sigkit.extraction.parts.ranks import candidates, fit_measures, past_peak, r
 from sigkit.extraction.parts.runs import ROUGH, Engine, solution_of
 from sigkit.problem import Problem, Solution
 from sigkit.results import expected_counts
-from sigkit.solvers.nmf.factorisation import Factorisation, Start
+from sigkit.solvers.nmf.factorisation import Factors, Start
 
 _MARGIN = 1.25  # how many times the gain expected of noise a signature must earn
 _SEARCH_RESTARTS = 2
@@ -54,7 +54,7 @@ def extract(
     return solution_of(best, rank_notes(evidence, rule, rank, evidence["score"]))
 
 
-def _attempt(problem: Problem, engine: Engine, rank: int, last: Factorisation | None) -> tuple[Factorisation, dict]:
+def _attempt(problem: Problem, engine: Engine, rank: int, last: Factors | None) -> tuple[Factors, dict]:
     """Fit a rank afresh, and from the rank before."""
     counts = problem.counts
     runs = engine.runs(counts, rank, _SEARCH_RESTARTS, problem)
@@ -70,7 +70,7 @@ def _scores(evidence: pd.DataFrame) -> pd.Series:
     return (evidence["gain_over_noise"] - _MARGIN).fillna(0).cumsum()
 
 
-def _grown(problem: Problem, run: Factorisation) -> Start:
+def _grown(problem: Problem, run: Factors) -> Start:
     """Add a signature shaped like the excess of the worst-fitted sample, and lift the free entries off zero."""
     counts, fitted = problem.counts, expected_counts(*run[:2], problem.weights)
     excess = np.maximum(counts - fitted, 0)

@@ -1,5 +1,7 @@
 """Cosine similarity between the columns of arrays."""
 
+import math
+
 import numpy as np
 
 
@@ -17,6 +19,15 @@ def cosine_matrix(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 def paired_cosines(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """The cosine of each column of `left` with the same column of `right`."""
     return np.clip((unit_columns(left) * unit_columns(right)).sum(axis=-2), -1, 1)
+
+
+def closest_mix(columns: np.ndarray, target: np.ndarray) -> tuple[float, np.ndarray]:
+    """The best cosine between `target` (K) and a non-negative mix of `columns` (K x A), and that mix's A weights."""
+    from scipy.optimize import nnls  # slow to import; for one target it is as quick as a kernel, and needs no compiling
+
+    weights = nnls(columns, target)[0]
+    mix = columns @ weights  # a projection of the target, so the ratio of their lengths is their cosine
+    return min(math.sqrt(mix @ mix / (target @ target or 1)), 1.0), weights
 
 
 def flatness(signatures: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from sigkit.extraction.maftools import cophenetic_correlation
 from sigkit.extraction.parts.consensus import GREEDY, HUNGARIAN, consensus, silhouettes
 from sigkit.extraction.parts.ranks import elbow_depths, last_worth_adding
 from sigkit.extraction.sigprofiler import choose_rank
-from sigkit.solvers.nmf.factorisation import Factorisation
+from sigkit.solvers.nmf.factorisation import Factors
 from sigkit.solvers.similarity import unit_columns
 
 
@@ -29,8 +29,7 @@ def test_shuffled_replicates_are_put_back_in_order(how):
     copies[:, 3] = rng.dirichlet(np.full(30, 0.5), 12)
     orders = [rng.permutation(4) for _ in copies]
     runs = [
-        Factorisation(copy[order].T, order[:, None] * 1.0, 0, 0, True)
-        for copy, order in zip(copies, orders, strict=True)
+        Factors(copy[order].T, order[:, None] * 1.0, 0, 0, True) for copy, order in zip(copies, orders, strict=True)
     ]
     joined = consensus(runs, how, rng)
     order = np.argsort(joined.exposures[:, 0])

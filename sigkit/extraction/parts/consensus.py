@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from sigkit.problem import Solution
-from sigkit.solvers.nmf.factorisation import Factorisation
+from sigkit.solvers.nmf.factorisation import Factors
 from sigkit.solvers.similarity import unit_columns
 
 _PASSES = 100
@@ -77,7 +77,7 @@ def _partition(signatures: np.ndarray, units: np.ndarray, how: Clustering, rng: 
     return order
 
 
-def consensus(runs: list[Factorisation], how: Clustering, rng: np.random.Generator) -> Solution:
+def consensus(runs: list[Factors], how: Clustering, rng: np.random.Generator) -> Solution:
     """Cluster two or more runs' signatures. Gives cluster means, their standard deviations, and stabilities."""
     replicates = np.arange(len(runs))[:, None]
     signatures = np.array([run.signatures.T for run in runs])

@@ -14,7 +14,7 @@ from sigkit.extraction.parts.runs import Engine, repeated
 from sigkit.limits import check_size
 from sigkit.problem import Problem, Solution
 from sigkit.refitting.bootstrap import redrawn
-from sigkit.solvers.nmf.factorisation import Factorisation
+from sigkit.solvers.nmf.factorisation import Factors
 
 _PATIENCE = 3  # unstable ranks in a row that end a search
 _STABLE = 0.7
@@ -46,7 +46,7 @@ class Pipeline:
         solution.signatures, solution.per_channel["signature_sd"] = whole
         return solution
 
-    def replicate(self, counts: np.ndarray, rank: int, rng: np.random.Generator) -> tuple[Factorisation, float]:
+    def replicate(self, counts: np.ndarray, rank: int, rng: np.random.Generator) -> tuple[Factors, float]:
         """The fit to one resampled catalogue, and its Frobenius residual."""
         drawn = np.maximum(redrawn(counts, rng), self.floor)
         scale = np.minimum(self.cap / drawn.sum(axis=0), 1)

@@ -13,7 +13,7 @@ from sigkit.extraction.parts.ranks import evidence_table, fit_measures
 from sigkit.limits import check_size
 from sigkit.parallel import run_tasks
 from sigkit.problem import Problem, Solution
-from sigkit.solvers.nmf.factorisation import LOSSES, STARTS, Factorisation, Start, factorise, random_start
+from sigkit.solvers.nmf.factorisation import LOSSES, STARTS, Factors, Start, factorise, random_start
 
 Result = TypeVar("Result")
 ROUGH = 1e-4  # a tolerance that tells one local minimum from another
@@ -45,7 +45,7 @@ class Engine:
         """An engine from a user's options."""
         return cls(choose("loss", loss, LOSSES), STARTS[choose("start", start, STARTS)], **settings)
 
-    def resume(self, counts: np.ndarray, start: Start, tolerance: float | None = None) -> Factorisation:
+    def resume(self, counts: np.ndarray, start: Start, tolerance: float | None = None) -> Factors:
         """Descend from `start`."""
         return factorise(
             counts,
@@ -57,21 +57,19 @@ class Engine:
             iterations=self.iterations,
         )
 
-    def run(
-        self, counts: np.ndarray, rank: int, rng: np.random.Generator, tolerance: float | None = None
-    ) -> Factorisation:
+    def run(self, counts: np.ndarray, rank: int, rng: np.random.Generator, tolerance: float | None = None) -> Factors:
         """Descend from a new start."""
         return self.resume(counts, self.start(counts, rank, rng, self.fixed), tolerance)
 
     def runs(
         self, counts: np.ndarray, rank: int, times: int, problem: Problem, tolerance: float = ROUGH
-    ) -> list[Factorisation]:
+    ) -> list[Factors]:
         """Descend from many starts, far enough to compare them."""
         return repeated(partial(self.run, counts, rank, tolerance=tolerance), times, problem, f"Rank {rank}")
 
     def best(
-        self, counts: np.ndarray, rank: int, times: int, problem: Problem, rivals: Sequence[Factorisation] = ()
-    ) -> Factorisation:
+        self, counts: np.ndarray, rank: int, times: int, problem: Problem, rivals: Sequence[Factors] = ()
+    ) -> Factors:
         """The best of many starts and any `rivals`. All go part of the way, a quarter further, and one to the end."""
         check_size("matrix cells", times * rank * sum(counts.shape), "The set of restarts")
         runs = sorted([*rivals, *self.runs(counts, rank, times, problem, _FIRST_LOOK)], key=lambda run: run.loss)
@@ -82,14 +80,14 @@ class Engine:
         return self.resume(counts, min(runs, key=lambda run: run.loss)[:2])
 
 
-def solution_of(run: Factorisation, notes: dict[str, Any], scale: np.ndarray | float = 1.0) -> Solution:
+def solution_of(run: Factors, notes: dict[str, Any], scale: np.ndarray | float = 1.0) -> Solution:
     """A run as a method's answer. `scale` (G) turns exposures back into mutations if samples were rescaled."""
     return Solution(run.signatures, run.exposures * scale, {"converged": run.converged, "loss": run.loss} | notes)
 
 
 def one_run_a_rank(
     engine: Engine, counts: np.ndarray, ranks: range, problem: Problem
-) -> tuple[dict[int, Factorisation], pd.DataFrame]:
+) -> tuple[dict[int, Factors], pd.DataFrame]:
     """A single run at each rank, and a table of how well each fits."""
     task = partial(_single_run, engine, counts, problem.seed)
     runs = dict(zip(ranks, run_tasks(task, ranks, workers=problem.workers, label="Fitting each rank"), strict=True))
@@ -97,5 +95,5 @@ def one_run_a_rank(
     return runs, evidence_table(rows)
 
 
-def _single_run(engine: Engine, counts: np.ndarray, seed: int, rank: int) -> Factorisation:
+def _single_run(engine: Engine, counts: np.ndarray, seed: int, rank: int) -> Factors:
     return engine.run(counts, rank, np.random.default_rng(seed))

@@ -18,6 +18,7 @@ from sigkit.solvers.similarity import flatness
 _SCREEN_EVERY = 5  # passes between looks at the signatures that a sample seems not to have
 _CHECK_EVERY = 8  # steps between looks at the evidence
 _MOMENTUM = 0.85
+_LEAST_WEIGHT = 1e-12  # so that no level of a prior underflows to impossible
 _MOST_DISPERSION = 0.25  # beyond this, noise would hide the signatures that cause it
 
 
@@ -56,7 +57,7 @@ def descend(
 
 
 def _prior(prevalence: np.ndarray | float, slab: np.ndarray) -> np.ndarray:
-    return (spike_and_slab(prevalence, slab) + 1e-12).astype(np.float32)  # no level underflows to impossible
+    return (spike_and_slab(prevalence, slab) + _LEAST_WEIGHT).astype(np.float32)
 
 
 class Factorisation:
@@ -64,11 +65,37 @@ class Factorisation:
 
     After `fit`, `evidence` is the log marginal likelihood and `accuracy` the posterior mean of the log
     likelihood, both less the `cost` of describing each signature. They compare models under the same noise.
+
+    Parameters
+    ----------
+    spectra : Spectra
+    signatures : (signatures, channels)
+    fixed : int
+    tolerance : float
+        Scales the least noise that is allowed for.
+    has_background : bool
+        Whether the fixed signatures cover what all samples share, so that a free one needs none of that.
+    held_priors : (fixed, levels), optional
+        Priors of the fixed signatures' shares that are not learned again, so that a mix of them gains nothing.
     """
 
-    def __init__(self, spectra: Spectra, signatures: np.ndarray, fixed: int, tolerance: float = 1.0) -> None:
-        self.signatures, self.fixed = np.array(signatures, dtype=float, order="C"), fixed
+    def __init__(
+        self,
+        spectra: Spectra,
+        signatures: np.ndarray,
+        fixed: int,
+        tolerance: float = 1.0,
+        has_background: bool = False,
+        held_priors: np.ndarray | None = None,
+    ) -> None:
+        self.signatures = np.array(signatures, dtype=float, order="C")
+        self.fixed = fixed
         self.posterior = Posterior(spectra, signatures, spike_and_slab(np.full(len(signatures), 0.5)))
+        self._learned = slice(0 if held_priors is None else fixed, None)
+        if held_priors is not None:
+            self.posterior.priors[0, :fixed] = held_priors + _LEAST_WEIGHT
+        self._rare = np.inf if has_background else constants.RARE
+        self._parsimony = 1.0 if has_background and held_priors is None else constants.PARSIMONY
         # Variation that a tissue shares does not average out, so a large cohort must show more.
         self.caution = np.clip(np.sqrt(len(spectra.unit) / constants.LARGE_COHORT), 1, 4)
         self.tolerance = tolerance
@@ -77,9 +104,6 @@ class Factorisation:
         self.cost, self.information = np.zeros(self.rank), np.zeros_like(self.signatures)
         self.evidence = self.accuracy = -np.inf
         self._passes = 0
-        self.keeps_priors = False  # of the fixed signatures, so that a mix of them gains nothing
-        self.rare = constants.RARE
-        self.parsimony = constants.PARSIMONY
 
     @classmethod
     def holding(cls, spectra: Spectra, signatures: np.ndarray, tolerance: float = 1.0) -> Self:
@@ -145,7 +169,7 @@ class Factorisation:
         """Update the shares and their prior, holding the signatures."""
         posterior, (rank, channels) = self.posterior, self.signatures.shape
         posterior.signatures = self.signatures.astype(np.float32)
-        parsimony = np.where(flatness(self.signatures) > constants.BROAD, self.parsimony, 1)
+        parsimony = np.where(flatness(self.signatures) > constants.BROAD, self._parsimony, 1)
         for _ in range(passes):
             self._hessian = np.zeros((rank * (rank + 1) // 2, channels), np.float32)
             self._slope = np.zeros((rank, channels), np.float32)
@@ -158,8 +182,7 @@ class Factorisation:
             carriers = counts[:, 1:].sum(axis=1)
             prevalence = parsimony * (carriers + 0.5) / (len(posterior.states) + 1)
             slab = exponential((counts @ CENTRES + 0.2) / (carriers + 1))
-            learned = slice(self.fixed if self.keeps_priors else 0, None)
-            posterior.priors[0, learned] = _prior(prevalence, slab)[learned]
+            posterior.priors[0, self._learned] = _prior(prevalence, slab)[self._learned]
         return self
 
     def fit(self, steps: int, least_gain: float = 1.0) -> Self:
@@ -198,7 +221,7 @@ class Factorisation:
 
     def sharpened(self) -> Self:
         """A last fit, in which signatures that are not quite so rare are pulled too."""
-        self.rare *= 2
+        self._rare *= 2
         return self.fit(48, least_gain=0)
 
     def _maximised(self) -> np.ndarray:
@@ -208,7 +231,7 @@ class Factorisation:
         one is left as the samples richest in it show it: pushed further out, it would be needed in every sample.
         """
         improved, self.information = self.signatures.copy(), np.zeros_like(self.signatures)
-        is_rare = (self.shares > 0.05).mean(axis=0) < self.rare
+        is_rare = (self.shares > 0.05).mean(axis=0) < self._rare
         sparsity = constants.SPARSITY * is_rare
         descend(self._hessian, self._slope.astype(float), improved, self.fixed, self.information, sparsity)
         return improved / improved.sum(axis=1, keepdims=True)

@@ -13,7 +13,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sigkit.solvers.model import constants
-from sigkit.solvers.regression.nnls import nnls_rows
 
 _BURDENS = 1e-4, 1e8  # that float32 can weigh
 _OUTLIER = 50.0  # squared standardised residuals are cut here, so that no one cell sets the noise
@@ -132,7 +131,11 @@ class Residuals:
         weighted = shapes * weights.ravel()
         gram = weighted @ shapes.T
         targets = weighted @ (squared - self.variance(0, 0)).ravel()
-        return Noise(*nnls_rows(gram + np.diag(1e-3 * np.diag(gram) + 1e-9), targets[None])[0].tolist())
+        gram += np.diag(1e-3 * np.diag(gram) + 1e-9)  # a ridge, for when the two shapes are alike
+        both = np.linalg.solve(gram, targets)
+        if both.min() < 0:  # the other explains it alone
+            both = np.maximum(targets, 0) / np.diag(gram) * (both >= 0)
+        return Noise(*both.tolist())
 
     def correlation(self, noise: Noise) -> float:
         """The part of the average cell's variance that is misfit, which other samples may repeat."""

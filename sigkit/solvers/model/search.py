@@ -6,7 +6,7 @@ import numpy as np
 
 from sigkit.solvers.model.factorisation import Factorisation
 from sigkit.solvers.model.proposals import propose
-from sigkit.solvers.regression.nnls import nnls
+from sigkit.solvers.similarity import closest_mix
 
 # Limits on effort, which trade time against thoroughness.
 _CANDIDATES = 4  # for a new signature, which must all fail before growth stops
@@ -14,6 +14,8 @@ _CYCLES = 2  # of growing and pruning
 _LAPS = 4  # of ten steps, that a trial gets
 _MOST_REMOVALS = 4  # tried in a cycle
 _HOPELESS = 5  # a trial is given up when it trails by the cost of this many signatures
+_NEARLY_A_MIX = 0.9  # the cosine to a mix of the others from which a signature is tried for removal
+_SAFE_SUPPORT = 3  # likewise, the multiple of its cost below which it is
 
 
 def gain(larger: Factorisation, smaller: Factorisation) -> float:
@@ -54,13 +56,11 @@ def doubtful(model: Factorisation) -> list[int]:
     """Free signatures that the samples hardly need or that are nearly a mix of the others; the weakest first."""
     if model.rank == 1:
         return []
-    unit = model.signatures / np.linalg.norm(model.signatures, axis=1, keepdims=True)
     support = np.maximum(model.support.sum(axis=0), 1e-9)
     doubt = {}
     for row in range(model.fixed, model.rank):
-        others = np.delete(unit, row, axis=0).T
-        cosine_to_a_mix = np.linalg.norm(others @ nnls(others, unit[row][:, None]))
-        doubt[row] = max(cosine_to_a_mix / 0.9, 3 * model.cost[row] / support[row])
+        cosine = closest_mix(np.delete(model.signatures, row, axis=0).T, model.signatures[row])[0]
+        doubt[row] = max(cosine / _NEARLY_A_MIX, _SAFE_SUPPORT * model.cost[row] / support[row])
     ranked = sorted(doubt, key=lambda row: -doubt[row])
     return [row for place, row in enumerate(ranked) if place < 2 or doubt[row] > 1]
 
@@ -102,7 +102,8 @@ class Search:
         elif self.exactly and self.model.rank != self.limit:
             self._force()
         else:
-            self.model = self.model.settle(48).sharpened()
+            if self.model.rank > self.model.fixed:
+                self.model = self.model.settle(48).sharpened()
             self.finished = True
         return self
 

@@ -11,7 +11,7 @@ Start = tuple[np.ndarray, np.ndarray]  # K x N signatures and N x G exposures, o
 NO_WEIGHTS = np.empty((0, 0), np.float32)
 
 
-class Factorisation(NamedTuple):
+class Factors(NamedTuple):
     signatures: np.ndarray  # K x N, columns sum to 1
     exposures: np.ndarray  # N x G, in mutations
     loss: float  # the KL divergence, or the sum of squared errors
@@ -28,7 +28,7 @@ def factorise(
     weights: np.ndarray | None = None,
     tolerance: float = 1e-6,
     iterations: int = 10_000,
-) -> Factorisation:
+) -> Factors:
     """Descend from `start` to a local minimum, by the accelerated updates of `sigkit.solvers.nmf.descent`.
 
     Parameters
@@ -65,7 +65,7 @@ def factorise(
     totals = signatures.sum(axis=0)
     exposures *= totals[:, None] if weights is None else signatures.T @ scales
     lowest = float(max(lowest, 0) * unit ** (1 + squared))
-    return Factorisation(signatures / totals, exposures, lowest, steps, converged)
+    return Factors(signatures / totals, exposures, lowest, steps, converged)
 
 
 def states_of(signatures: np.ndarray, exposures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
