@@ -1,6 +1,7 @@
 """Choosing the reference signatures that suit a catalogue."""
 
 from collections.abc import Collection
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -83,12 +84,10 @@ def territory_of(catalogue: pd.DataFrame, *, ask: bool = False) -> str:
     kind = channels.cosmic_kind(catalogue.index)
     if kind is None or not channels.KINDS[kind].by_context:
         return "genome"
-    forms = [cosmic(LATEST, kind, _build(catalogue), exome) for exome in (False, True)]
-    if kind == "SBS96":  # FFPE samples have damage that COSMIC lacks, and may lack a class
+    if kind == "SBS96":
         catalogue = catalogue[reported_channels(catalogue)]
-        forms = [form.join(formalin_signatures(form)) for form in forms]
-    forms = [form.loc[catalogue.index] for form in forms]
-    evidence = exome_evidence(catalogue.to_numpy(float), *((form / form.sum()).fillna(0).to_numpy() for form in forms))
+    forms = [_possible_signatures(kind, _build(catalogue), exome).loc[catalogue.index] for exome in (False, True)]
+    evidence = exome_evidence(catalogue.to_numpy(float), *(form.to_numpy() for form in forms))
     if ask and min((evidence > _CLEAR).sum(), (evidence < -_CLEAR).sum()) >= max(len(evidence) / 4, 2):
         raise InputError(
             "Some of these samples look like genomes and others like exomes, which need different signatures. Fit them "
@@ -97,11 +96,19 @@ def territory_of(catalogue: pd.DataFrame, *, ask: bool = False) -> str:
     return "exome" if evidence.sum() > 1 else "genome"  # with next to no evidence, the choice hardly matters
 
 
+@cache
+def _possible_signatures(kind: str, build: str, exome: bool) -> pd.DataFrame:
+    """COSMIC's, and the damage of FFPE samples, which COSMIC lacks."""
+    known = cosmic(LATEST, kind, build, exome)
+    return known.join(formalin_signatures(known)).copy() if kind == "SBS96" else known
+
+
 def reported_channels(catalogue: pd.DataFrame) -> pd.Series:
     """Of SBS96's channels, False for a class that was filtered out, as T>C often is from FFPE samples."""
-    totals = catalogue.sum(axis=1)
-    in_class = totals.groupby(totals.index.str[2:5]).transform("sum")
-    return (in_class > 0) | (totals.sum() < _ENOUGH_FOR_EVERY_CLASS)
+    totals = np.nansum(catalogue.to_numpy(), axis=1)
+    classes = np.array([label[2:5] for label in catalogue.index.tolist()])
+    is_seen = np.isin(classes, classes[totals > 0])
+    return pd.Series(is_seen | (totals.sum() < _ENOUGH_FOR_EVERY_CLASS), catalogue.index)
 
 
 def _build(catalogue: pd.DataFrame) -> str:
@@ -128,9 +135,10 @@ def resolve_signatures(
     description = "signatures given by the user"
     names = _as_names(signatures)
     if signatures is None or names is not None:
-        reference, description = reference_for(catalogue, whole_genome=whole_genome)
-        names = list(reference.columns) if names is None else names
-        signatures = reference[[choose("COSMIC signature", name, reference.columns) for name in names]]
+        signatures, description = reference_for(catalogue, whole_genome=whole_genome)
+        if names is not None:
+            known = signatures.columns.tolist()
+            signatures = signatures[[choose("COSMIC signature", name, known) for name in names]]
     return tables.checked_signatures(signatures, catalogue.index), description
 
 

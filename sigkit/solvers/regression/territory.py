@@ -18,7 +18,7 @@ def exome_evidence(counts: np.ndarray, genome: np.ndarray, exome: np.ndarray) ->
 
 def _log_likelihood(counts: np.ndarray, signatures: np.ndarray) -> np.ndarray:
     """Of the best mix for each sample, by over-relaxed EM."""
-    signatures = signatures + 1e-7
+    signatures = signatures / np.maximum(signatures.sum(axis=0), 1e-300) + 1e-7
     shares = np.full((signatures.shape[1], counts.shape[1]), 1 / signatures.shape[1])
     for step in range(_STEPS):
         shares *= (signatures.T @ (counts / (signatures @ shares))) ** (1.0 if step < 3 else 1.7)
