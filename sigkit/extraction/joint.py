@@ -20,6 +20,9 @@ from sigkit.solvers.model.levels import exponential, spike_and_slab
 from sigkit.solvers.model.state import ABSENT, SUPPORT
 from sigkit.solvers.similarity import closest_mix, cosine_matrix
 
+_HANDFUL = 10  # mutations
+_ALWAYS_SEARCHED = 500  # of the largest samples, however few mutations they have
+
 
 def extract(
     problem: Problem,
@@ -77,8 +80,11 @@ def _candidates(problem: Problem, known: Solution, distinct: float) -> np.ndarra
     mean_shares = shares[in_use].mean(axis=1) / prevalence
     priors = spike_and_slab(prevalence, exponential(np.maximum(mean_shares, 0.05)))
     used = problem.reference.T[in_use]
-    start = Factorisation(spectra_of(problem), used, len(used), tolerance, has_background=True, held_priors=priors)
+    rows = _worth_searching(problem.counts.sum(axis=0))
+    spectra = spectra_of(problem).take(rows)
+    start = Factorisation(spectra, used, len(used), tolerance, has_background=True, held_priors=priors)
     model = searched(problem, [start])[0]
+    shares = shares[:, rows]
     centred = [each - each.mean(axis=0) for each in (model.shares[:, model.fixed :], shares[in_use].T)]
     # A companion's share rises and falls with the new signature's, and it is not a mere stand-in for it.
     is_kept = model.shares[:, : model.fixed].mean(axis=0) > shares[in_use].mean(axis=1) / 10
@@ -88,6 +94,13 @@ def _candidates(problem: Problem, known: Solution, distinct: float) -> np.ndarra
         for each, row in zip(model.signatures[model.fixed :], companions, strict=True)
     ]
     return np.array([each for each in new if closest_mix(used.T, each)[0] < distinct]).reshape(-1, used.shape[1])
+
+
+def _worth_searching(totals: np.ndarray) -> np.ndarray:
+    """The samples to search. Those with a handful of mutations show no pattern, yet take longest, as any may fit."""
+    is_worth = totals >= _HANDFUL
+    is_worth[np.argsort(-totals, kind="stable")[:_ALWAYS_SEARCHED]] = True
+    return np.flatnonzero(is_worth)
 
 
 def _without_imprints(signature: np.ndarray, known: np.ndarray) -> np.ndarray:
