@@ -25,6 +25,11 @@ def counted(number: float, noun: str) -> str:
     return f"{number:,.0f} {noun}{'' if round(number) == 1 else 's'}"
 
 
+def and_more(name: object, count: int) -> str:
+    """Such as "a.vcf and 2 more", for `count` things of which one is named."""
+    return f"{name} and {count - 1:,} more" if count > 1 else str(name)
+
+
 def choose(what: str, value: object, allowed: Collection[str]) -> str:
     """Return the allowed name that `value` spells, in any letter case."""
     for name in allowed:

@@ -4,7 +4,6 @@ from .analyses import bootstrap_similarity as bootstrap_similarity
 from .analyses import classification as classification
 from .analyses import comparison as comparison
 from .analyses import differential_exposure as differential_exposure
-from .analyses import local_exposures as local_exposures
 from .analyses import strand_bias as strand_bias
 from .cohort import burden as burden
 from .cohort import exposures as exposures
@@ -16,6 +15,7 @@ from .fits import rank_evidence as rank_evidence
 from .fits import sample as sample
 from .fits import truth_against_estimate as truth_against_estimate
 from .genome import enrichment as enrichment
+from .genome import local_exposures as local_exposures
 from .genome import rainfall as rainfall
 from .logo import signature_logo as signature_logo
 from .matching import cutoff_ranges as cutoff_ranges
@@ -43,4 +43,5 @@ from .study import timing_chart as timing_chart
 from .theme import signature_colour as signature_colour
 from .tradeoff import cutoff_scores as cutoff_scores
 from .verdicts import processes as processes
+from .verdicts import sample_order as sample_order
 from .verdicts import signature_shares as signature_shares

@@ -1,8 +1,5 @@
 """How far a fit can be trusted: for the cohort, for one sample, and against a known truth."""
 
-from typing import Any
-
-import altair as alt
 import numpy as np
 import pandas as pd
 
@@ -15,10 +12,11 @@ from sigkit.results import Fit
 
 def _thinned(x: np.ndarray, y: np.ndarray, kinds: np.ndarray, most: int = 1500) -> np.ndarray:
     """Positions of about `most` points that look like them all: one of each kind in each cell of a grid."""
-    keep, cells = np.arange(len(x)), 200.0
+    keep = np.arange(len(x))
+    cells = 200.0  # along each side
     while len(keep) > most and cells > 4:
-        column, row = (((v - v.min()) / (np.ptp(v) or 1) * cells).astype(int) for v in (x, y))
-        keep = np.sort(np.unique((kinds * 256 + column) * 256 + row, return_index=True)[1])
+        column, row = (((values - values.min()) / (np.ptp(values) or 1) * cells).astype(int) for values in (x, y))
+        keep = np.flatnonzero(~pd.MultiIndex.from_arrays([kinds, column, row]).duplicated())
         cells /= 1.3
     return keep
 
@@ -68,10 +66,10 @@ def rank_evidence(fit: Fit, *, title: str | None = None, width: float = theme.WI
         return theme.message("No other number of signatures was tried", width)
     evidence = evidence.set_index("rank") if "rank" in evidence else evidence
     scores = evidence.select_dtypes("number").replace([np.inf, -np.inf], np.nan).dropna(axis=1, how="all").iloc[:, :6]
-    chosen, second = fit.signatures.shape[1], fit.diagnostics.get("runner_up_rank")
     table = scores.rename_axis(index="rank", columns="score").stack().rename("value").reset_index()
     table["score"] = table["score"].map(str).str.replace("_", " ")
-    table["state"] = np.select([table["rank"] == chosen, table["rank"] == second], ["Chosen", "Runner-up"], "Tried")
+    marked = {fit.diagnostics.get("runner_up_rank"): "Runner-up", fit.signatures.shape[1]: "Chosen"}
+    table["state"] = [marked.get(rank, "Tried") for rank in table["rank"]]
     ticks = theme.axis(tickMinStep=1, format="d", grid=False)
     x = number("rank", "Number of signatures", scale={"zero": False, "nice": False, "padding": 10}, axis=ticks)
     y = number("value", scale={"zero": False}, axis=theme.axis(domain=False, tickCount=4))
@@ -85,10 +83,7 @@ def rank_evidence(fit: Fit, *, title: str | None = None, width: float = theme.WI
         width=min(420, width / columns - 50),
         height=140,
     )
-    facet: Any = category("score", sort=None, header={"labelFontSize": 12, "labelColor": theme.INK})
-    apart: Any = {"scale": {"y": "independent"}}
-    heading = theme.heading(title, fit.diagnostics.get("rank_rule"))
-    return alt.FacetChart(data=theme.data(table), facet=facet, spec=panel, columns=columns, resolve=apart, **heading)
+    return theme.by_panel(panel, table, "score", columns, **theme.heading(title, fit.diagnostics.get("rank_rule")))
 
 
 def _check_sample(fit: Fit, name: object) -> None:
@@ -99,25 +94,24 @@ def _check_sample(fit: Fit, name: object) -> None:
 def sample(fit: Fit, name: object, *, title: str | None = None, width: float = theme.WIDTH) -> AnyChart:
     """One sample's spectrum, its reconstruction and the residual, on one scale."""
     _check_sample(fit, name)
-    observed, expected = fit.catalogue[name], fit.reconstruction[name]
+    observed = fit.catalogue[name]
+    expected = fit.reconstruction[name]
     if not observed.any():
         return theme.message(f"{name} has no mutations", width)
     values = layouts.central(pd.concat([observed, expected, observed - expected], axis=1, ignore_index=True))
     captions = [
-        f"{name}: {counted(observed.sum(), layouts.unit_of(observed.index).lower().removesuffix('s'))}",
+        f"{name}: {layouts.total_of(observed.sum(), observed.index)}",
         f"Reconstruction: cosine {fit.quality.at[name, 'cosine']:.3f}",
         "Residual: observed minus reconstructed",
     ]
-    size: dict[str, Any] = {"width": width, "height": 90, "fractions": False, "shared_y": True}
-    return panels.grid(values, pd.DataFrame({"caption": captions}), **size, **theme.heading(title))
+    return panels.grid(values, captions, width=width, height=90, shared_y=True, **theme.heading(title))
 
 
 def fitted_spectrum(fit: Fit, name: object, *, width: float = theme.WIDTH, height: float = 100) -> AnyChart:
     """One sample's spectrum as bars, with a dot on each for its reconstruction."""
     _check_sample(fit, name)
     observed, expected = (layouts.central(table[[name]]) for table in (fit.catalogue, fit.reconstruction))
-    size: dict[str, Any] = {"width": width, "height": height, "fractions": False}
-    return panels.grid(observed, pd.DataFrame({"caption": [""]}), fitted=expected.to_numpy(), **size)
+    return panels.grid(observed, [""], fitted=expected.to_numpy(), width=width, height=height)
 
 
 def intervals(fit: Fit, name: object, *, most: int = 20, title: str | None = None, width: float = 420) -> AnyChart:
@@ -135,16 +129,16 @@ def intervals(fit: Fit, name: object, *, most: int = 20, title: str | None = Non
     table = table.loc[fit.summary.index].sort_values("mutations", ascending=False, key=abs, kind="stable")
     table = table.head(max(most if "detection_limit" in known else 0, np.count_nonzero(table["mutations"])))
     table["signature"] = table.index.map(str)
-    unit = layouts.unit_of(fit.catalogue.index)
+    unit = layouts.axis_title(fit.catalogue.index)
     x = number("mutations", unit, axis=theme.axis(format=",f", tickCount=5, tickMinStep=1))
-    names = theme.axis(ticks=False, labelPadding=6)
-    y = category("signature", scale={"domain": table["signature"].tolist(), "paddingInner": 0.25}, axis=names)
+    y = theme.rows("signature", table["signature"], paddingInner=0.25)
     words = {"mutations": unit, "lower": "At least", "upper": "At most", "detection_limit": "Detection limit"}
     tooltip = [category("signature", "Signature")]
     tooltip += [number(key, word, format=",.0f") for key, word in words.items() if key in table]
     tooltip += [number("presence", "Probability present", format=".2f")] if "presence" in table else []
     colour = category("signature", scale=theme.signature_scale(table.index), legend=None)
-    drawn, notes = [marks(table, {"type": "bar"}, x=x, y=y, fill=colour, tooltip=tooltip)], []
+    drawn = [marks(table, {"type": "bar"}, x=x, y=y, fill=colour, tooltip=tooltip)]
+    notes = []
     if "lower" in table and "upper" in table:
         line = {"type": "rule", "color": theme.INK, "strokeWidth": 1.5}
         drawn.append(marks(table, line, x=x | {"field": "lower"}, x2={"field": "upper"}, y=y, tooltip=tooltip))
@@ -168,17 +162,20 @@ def truth_against_estimate(
         Signatures x samples, in mutations, aligned by label. A signature that one lacks is zero there.
     """
     truth, estimate = truth.align(estimate, fill_value=0)
-    true, found = truth.to_numpy(float), estimate.to_numpy(float).clip(min=0)
+    true = truth.to_numpy(float)
+    found = estimate.to_numpy(float).clip(min=0)
     row, column = np.nonzero((true >= 0.5) | (found >= 0.5))
     if not len(row):
         return theme.message("No exposures to compare", width)
-    true, found = true[row, column], found[row, column]
     points = pd.DataFrame({"signature": truth.index.map(str)[row], "sample": truth.columns.map(str)[column]})
-    points = points.assign(truth=true, estimate=found).iloc[_thinned(np.log1p(true), np.log1p(found), row)]
+    points = points.assign(truth=true[row, column], estimate=found[row, column])
+    points = points.iloc[_thinned(np.log1p(true[row, column]), np.log1p(found[row, column]), row)]
     reach = np.array([0, max(true.max(), found.max())])
-    x, y = count_axis("truth", "True mutations", reach), count_axis("estimate", "Estimated mutations", reach)
-    key = theme.legend(symbolOpacity=1, symbolLimit=40, columns=1 + (len(np.unique(row)) > 20), rowPadding=1)
-    colour = category("signature", scale=theme.signature_scale(truth.index[np.unique(row)]), legend=key)
+    x = count_axis("truth", "True mutations", reach)
+    y = count_axis("estimate", "Estimated mutations", reach)
+    names = truth.index[np.unique(row)]
+    key = theme.legend(symbolOpacity=1, symbolLimit=40, columns=2 if len(names) > 20 else 1, rowPadding=1)
+    colour = category("signature", scale=theme.signature_scale(names), legend=key)
     tooltip = [category("sample", "Sample"), category("signature", "Signature")]
     tooltip += [number("truth", "True", format=",.0f"), number("estimate", "Estimated", format=",.0f")]
     diagonal = pd.DataFrame({"truth": reach, "estimate": reach})

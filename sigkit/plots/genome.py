@@ -1,6 +1,4 @@
-"""Mutations along the genome: rainfall, and enrichment by strand or track."""
-
-from typing import Any
+"""Mutations along the genome: rainfall, signatures, and enrichment by strand or track."""
 
 import altair as alt
 import numpy as np
@@ -12,10 +10,18 @@ from sigkit.errors import choose
 from sigkit.files.builds import contig_key, contig_order
 from sigkit.plots import theme
 from sigkit.plots.layouts import SUBSTITUTION_COLOURS
-from sigkit.plots.theme import AnyChart, category, marks, number
+from sigkit.plots.theme import AnyChart, category, first, marks, number, pixels
 
 _MOST_POINTS = 10_000  # of clustered mutations, and of the others
 _MOST_PANELS = 12
+_MOST_BARS = 400  # for one signature
+
+
+def _end_to_end(lengths: pd.Series, width: float) -> pd.DataFrame:
+    """The ``left``, ``right`` and middle (``x``) pixel of each contig."""
+    right = lengths.cumsum() / lengths.sum() * width
+    left = right.shift(fill_value=0)
+    return pd.DataFrame({"left": left, "right": right, "x": (left + right) / 2})
 
 
 def rainfall(mutations: Mutations, sample: str, *, title: str | None = None, width: float = theme.WIDTH) -> AnyChart:
@@ -27,10 +33,8 @@ def rainfall(mutations: Mutations, sample: str, *, title: str | None = None, wid
         return theme.message(f"{sample} has no two substitutions on one chromosome.", width)
     lengths = table.groupby("chrom")["pos"].max().astype(float)
     lengths = lengths[sorted(lengths.index, key=lambda name: contig_order(contig_key(name)))]
-    offsets = lengths.cumsum() - lengths
-    table["x"] = (table["chrom"].map(offsets) + table["pos"]) / lengths.sum() * width
-    bands = pd.DataFrame({"x": offsets, "right": offsets + lengths, "middle": offsets + lengths / 2})
-    bands = (bands / lengths.sum() * width).assign(name=lengths.index.map(contig_key))
+    bands = _end_to_end(lengths, width).assign(name=lengths.index.map(contig_key))
+    table["x"] = table["chrom"].map(bands["left"]) + table["pos"] / lengths.sum() * width
     foci = table[table["class"] == "kataegis"].groupby("event").agg(x=("x", "mean"), size=("x", "size"))
 
     table = table.dropna(subset="distance")
@@ -40,21 +44,20 @@ def rainfall(mutations: Mutations, sample: str, *, title: str | None = None, wid
     note = f"▲ Kataegis ({len(foci):,})."
     note += f" {len(points):,} of {len(table):,} substitutions are drawn." if len(points) < len(table) else ""
     height = 260
-    x = theme.pixels("x")
+    x = pixels("x")
+    reach = {"type": "log", "domain": [0.7, 2e8], "nice": False}
     ticks = theme.axis(values=[10**power for power in range(9)], format="~s", domain=False)
-    y = number(
-        "distance", "Bases from the one before", scale={"type": "log", "domain": [0.7, 2e8], "nice": False}, axis=ticks
-    )
+    y = number("distance", "Bases from the one before", scale=reach, axis=ticks)
     colours = {"domain": list(SUBSTITUTION_COLOURS), "range": list(SUBSTITUTION_COLOURS.values())}
     colour = category("SBS6", scale=colours, legend=theme.legend(symbolOpacity=1, symbolSize=60))
     tooltip = [category("place", "Place"), category("SBS6", "Change"), number("distance", "Distance", format=",")]
     stripe = {"type": "rect", "y": 0, "y2": height, "color": theme.NEUTRAL, "opacity": 0.2}
     label = {"type": "text", "y": height + 20, "fontSize": 9, "color": theme.MUTED}
     arrow = {"type": "point", "shape": "triangle-up", "filled": True, "y": height + 6, "color": theme.ALERT}
-    named = bands[bands["right"] - bands["x"] >= 5 * bands["name"].str.len()]
+    named = bands[bands["right"] - bands["left"] >= 5 * bands["name"].str.len()]
     return theme.layers(
-        marks(bands.iloc[::2], stripe, x=x, x2={"field": "right"}),
-        marks(named, label, x=theme.pixels("middle"), text=category("name")),
+        marks(bands.iloc[::2], stripe, **theme.across()),
+        marks(named, label, x=x, text=category("name")),
         marks(points, {"type": "circle", "size": 9, "opacity": 0.75}, x=x, y=y, color=colour, tooltip=tooltip),
         marks(foci, arrow, x=x, tooltip=[number("size", "Mutations")]),
         width=width,
@@ -67,8 +70,8 @@ def enrichment(table: pd.DataFrame, *, title: str | None = None, width: float = 
     """The table of `replication_bias` or `track_enrichment`: bars about 1, with a panel for each group."""
     if table.empty:
         return theme.message("No mutation lies on the track.", width)
-    groups = table["group"].unique()
-    rows = table[table["group"].isin(groups[:_MOST_PANELS])].rename(columns={table.columns[1]: "name"})
+    groups, cut = first(table["group"].drop_duplicates(), "groups", _MOST_PANELS)
+    rows = table[table["group"].isin(groups)].rename(columns={table.columns[1]: "name"})
     rows = rows.assign(even=1, star=np.where(rows["significant"], "*", " "), top=rows["enrichment"].clip(lower=1))
     levels = rows["level"].unique().tolist()
     place = {
@@ -88,8 +91,48 @@ def enrichment(table: pd.DataFrame, *, title: str | None = None, width: float = 
         width=width,
         height=130,
     )
-    facet: Any = category("group", sort=None, header={"labelFontSize": 12, "labelColor": theme.INK})
-    cut = f" The first {_MOST_PANELS} of {len(groups):,} groups." if len(groups) > _MOST_PANELS else ""
     heading = theme.heading(title, f"* Significant after correction.{cut}")
-    apart: Any = {"scale": {"y": "independent"}, "axis": {"x": "independent"}}
-    return alt.FacetChart(data=theme.data(rows), facet=facet, spec=panel, columns=1, resolve=apart, **heading)
+    apart = {"scale": {"y": "independent"}, "axis": {"x": "independent"}}
+    return theme.by_panel(panel, rows, "group", 1, resolve=apart, **heading)
+
+
+def local_exposures(
+    table: pd.DataFrame, *, most: int = 8, title: str | None = None, width: float = theme.WIDTH
+) -> AnyChart:
+    """A track along the genome for each of the `most` largest signatures. Bins too narrow to draw are pooled."""
+    names, cut = first(table.groupby("signature")["mutations"].sum().sort_values(ascending=False), "signatures", most)
+    ends = table.groupby("chrom", sort=False, observed=True)["end"].max()
+    length = ends.sum()
+    contigs = _end_to_end(ends, width).assign(name=ends.index.map(str).str.removeprefix("chr"))
+    table = table[table["signature"].isin(names.index)]
+    size = (table["end"] - table["start"]).max()
+    pooled = size * int(np.ceil(length / size / _MOST_BARS))
+    keys = ["signature", "chrom", (table["start"] // pooled).rename("bar")]
+    sums = {"start": "min", "end": "max", "mutations": "sum"}
+    bars = table.groupby(keys, observed=True).agg(sums).reset_index().query("mutations > 0")
+    origin = contigs["left"].loc[bars["chrom"]].to_numpy()
+    bars = bars.assign(left=origin + bars["start"] / length * width, right=origin + bars["end"] / length * width)
+    if len(ends) == 1:  # there is room for positions
+        step = max(round(length / 6, -int(np.log10(length / 6))), 1)
+        places = np.arange(0, length, step)
+        names_below = pd.DataFrame({"x": places / length * width, "name": [f"{place / 1e6:g} Mb" for place in places]})
+    else:
+        names_below = contigs[contigs["right"] - contigs["left"] > 5.5 * contigs["name"].str.len()]
+    tooltip = [category("chrom", "Chromosome"), number("start", "From", format=","), number("end", "To", format=",")]
+    tooltip.append(number("mutations", "Mutations", format=",.1f"))
+    tracks = []
+    for name in names.index:
+        ticks = theme.axis(domain=False, tickCount=2, titleAngle=0, titleAlign="right", minExtent=28)
+        y = number("mutations", str(name), axis=ticks)
+        bar = {"type": "rect", "fill": theme.signature_colour(name)}
+        drawn = [
+            marks(contigs.iloc[1::2], {"type": "rect", "fill": "#f3f5f7"}, **theme.across()),
+            marks(bars[bars["signature"] == name], bar, y=y, y2={"datum": 0}, tooltip=tooltip, **theme.across()),
+        ]
+        if name == names.index[-1]:
+            below = {"type": "text", "y": 66, "fontSize": 10, "color": theme.MUTED}
+            drawn.append(marks(names_below, below, x=pixels("x"), text=category("name")))
+        tracks.append(theme.layers(*drawn, width=width, height=55))
+    where = f"of chromosome {contigs['name'].iloc[0]}" if len(ends) == 1 else "of each chromosome"
+    heading = theme.heading(title, f"Mutations in each {pooled / 1e6:,g} Mb {where}.{cut}")
+    return alt.VConcatChart(vconcat=tracks, spacing=10, **heading)

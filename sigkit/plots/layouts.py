@@ -6,6 +6,7 @@ from functools import cache
 import pandas as pd
 
 from sigkit import channels
+from sigkit.errors import counted
 from sigkit.plots.theme import ACCENT
 
 SUBSTITUTION_COLOURS = dict(
@@ -76,10 +77,15 @@ def layout_of(index: pd.Index) -> BarLayout:
     return BarLayout(pd.DataFrame({"slot": [str(label) for label in index], "colour": ACCENT}, index))
 
 
-def unit_of(index: pd.Index) -> str:
+def axis_title(index: pd.Index) -> str:
     """What a table with these channels counts, for an axis."""
     kind = channels.KINDS.get(channels.kind_of(index) or "")
     return (kind.counted_from if kind else "mutations").capitalize()
+
+
+def total_of(number: float, index: pd.Index) -> str:
+    """Such as "1 segment" and "120 mutations", for a table with these channels."""
+    return counted(number, axis_title(index).lower().removesuffix("s"))
 
 
 @cache

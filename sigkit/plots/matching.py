@@ -11,6 +11,7 @@ from sigkit.analyses.decomposition import MIX_CUTOFF, identify
 from sigkit.plots import layouts, panels, theme
 from sigkit.plots.theme import AnyChart, category, marks, number
 
+_ROOM_FOR_A_NUMBER = 26  # pixels
 _REACHES_H = "datum.cosine >= h - 1e-12"
 _IS_MIX = f"datum.cosine_of_mix >= max(h, {MIX_CUTOFF}) - 1e-12"
 
@@ -18,12 +19,6 @@ _IS_MIX = f"datum.cosine_of_mix >= max(h, {MIX_CUTOFF}) - 1e-12"
 def cutoff_signal(h: float) -> Any:
     """The cut-off as a Vega signal, which a page can move without rebuilding the chart."""
     return [alt.VariableParameter(name="h", value=float(h))]
-
-
-def cutoff_line() -> alt.Chart:
-    """A layer with a vertical line at that signal."""
-    line = {"type": "rule", "color": theme.ALERT, "strokeWidth": 2}
-    return marks(pd.DataFrame({"line": [1]}), line, x={"datum": {"expr": "h"}, "type": "quantitative"})
 
 
 def matches(
@@ -59,15 +54,14 @@ def matches(
             spectra.append(reference[row["runner_up"]])
             captions.append({"caption": f"Runner-up: {row['runner_up']}, cosine {row['runner_up_cosine']:.3f}"})
     values = layouts.central(pd.concat(spectra, axis=1, ignore_index=True))
-    columns = len(spectra) // len(found)
     inks = [{"test": "!datum.below", "value": theme.MUTED}, {"test": f"{_REACHES_H} || {_IS_MIX}", "value": theme.INK}]
     words = f"!datum.below || {_REACHES_H} ? datum.caption : {_IS_MIX} ? datum.mixed : datum.below"
     verdict = {"text": {"value": {"expr": words}}, "color": {"condition": inks, "value": theme.ALERT}}
     chart = panels.grid(
         values / values.abs().sum().replace(0, 1),
         pd.DataFrame(captions),
-        columns=columns,
-        width=(width - 48 * (columns - 1)) / columns,
+        columns=len(spectra) // len(found),
+        width=width,
         height=64,
         fractions=True,
         caption_encoding=verdict,
@@ -107,7 +101,8 @@ def similarity(
     rows, names = ([str(label) for label in labels] for labels in cosines.axes)
     values = cosines.to_numpy(float)
     cells = pd.DataFrame({"signature": np.repeat(rows, len(names)), "reference": np.tile(names, len(rows))})
-    cells = cells.assign(cosine=values.ravel(), best=(np.arange(len(names)) == values.argmax(axis=1)[:, None]).ravel())
+    is_best = np.arange(len(names)) == values.argmax(axis=1)[:, None]
+    cells = cells.assign(cosine=values.ravel(), best=is_best.ravel())
     step = min(44, width / len(names))
     labels = {"ticks": False, "domain": False, "labelPadding": 4, "labelFontSize": min(11, step + 1)}
     place = {
@@ -118,19 +113,19 @@ def similarity(
     colour = number("cosine", "Cosine", scale=shades, legend=theme.legend(title="Cosine", gradientLength=90))
     tooltip = [category("signature", "Signature"), category("reference", "Reference")]
     tooltip.append(number("cosine", "Cosine", format=".3f"))
-    drawn = [
-        marks(None, {"type": "rect", "stroke": "white", "strokeWidth": 0.5}, fill=colour, tooltip=tooltip, **place)
-    ]
-    if step >= 26:
+    box = {"type": "rect", "stroke": "white", "strokeWidth": 0.5}
+    drawn = [marks(None, box, fill=colour, tooltip=tooltip, **place)]
+    if step >= _ROOM_FOR_A_NUMBER:
         ink = {"condition": {"test": "datum.cosine > 0.86", "value": "white"}, "value": theme.INK}
         text = number("cosine", format=".2f")
         drawn.append(marks(None, {"type": "text", "fontSize": 10}, text=text, color=ink, **place))
     properties = theme.heading(title, note)
     if h is not None:
-        drawn.append(marks(None, {"type": "rect", "filled": False, "stroke": theme.ALERT, "strokeWidth": 2}, **place))
-        drawn[-1].transform = [{"filter": f"datum.best && {_REACHES_H}"}]
+        outline = {"type": "rect", "filled": False, "stroke": theme.ALERT, "strokeWidth": 2}
+        drawn.append(marks(None, outline, f"datum.best && {_REACHES_H}", **place))
         properties["params"] = cutoff_signal(h)
-    height = len(rows) * (min(step, 26) if len(rows) > 30 else max(min(step, 26), 18))
+    least_height = 18 if len(rows) <= 30 else 0  # a few rows keep room for their labels
+    height = len(rows) * float(np.clip(step, least_height, _ROOM_FOR_A_NUMBER))
     return theme.layers(*drawn, data=theme.data(cells), width=step * len(names), height=height, **properties)
 
 
@@ -149,22 +144,22 @@ def cutoff_ranges(
         Where the axis starts, unless a cosine or `h` is lower.
     """
     table = found[["best", "cosine"]].assign(signature=[str(name) for name in found.index], end=1.0)
-    table["start"] = start = min(start, max(0, np.floor(found["cosine"].min() * 10 - 0.2) / 10), h)
+    below_cosines = max(0, np.floor(found["cosine"].min() * 10 - 0.2) / 10)
+    table["start"] = start = min(start, below_cosines, h)
     table["label"] = [f"{best} up to {cosine:.3f}" for best, cosine in zip(table["best"], table["cosine"], strict=True)]
     table = table.join(found.reindex(columns=["mix", "cosine_of_mix"]))
     table["colour"] = table["best"].map(theme.signature_colour)
     x = number("start", "Cut-off h", scale={"domain": [start, 1], "clamp": True}, axis=theme.axis(tickCount=6))
-    names = theme.axis(ticks=False, domain=False, labelPadding=6)
-    y = category("signature", scale={"domain": table["signature"].tolist(), "paddingInner": 0.3}, axis=names)
+    y = theme.rows("signature", table["signature"], paddingInner=0.3)
     held = {"condition": {"test": _REACHES_H, "value": 1}, "value": 0.25}
-    words = {"type": "text", "align": "left", "x": width + 8, "fontSize": 11}
+    line = {"type": "rule", "color": theme.ALERT, "strokeWidth": 2}
     ink = {"condition": {"test": f"{_REACHES_H} || {_IS_MIX}", "value": theme.INK}, "value": theme.ALERT}
     label = {"value": {"expr": f"!({_REACHES_H}) && {_IS_MIX} ? 'a mix of ' + datum.mix : datum.label"}}
     return theme.layers(
         marks(table, {"type": "bar", "color": theme.GRID}, x=x, x2={"field": "end"}, y=y),
         marks(table, {"type": "bar"}, x=x, x2={"field": "cosine"}, y=y, fill=theme.literal("colour"), opacity=held),
-        marks(table, words, y=y, text=label, color=ink),
-        cutoff_line(),
+        marks(table, theme.beside(width, fontSize=11), y=y, text=label, color=ink),
+        marks(pd.DataFrame({"line": [1]}), line, x={"datum": {"expr": "h"}, "type": "quantitative"}),
         width=width,
         height=24 * len(table),
         params=cutoff_signal(h),

@@ -1,6 +1,7 @@
 """Profiles, simulated cohorts and plans. Figure numbers are those of Omichessan et al. (2019)."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -23,7 +24,7 @@ def profile_chart(
         None,
         {"type": "bar"},
         x=number("share", "Share of mutations", axis=theme.axis(format=".0%", tickCount=4)),
-        y=category("signature", scale={"domain": names}, axis=theme.axis(ticks=False, labelPadding=6)),
+        y=theme.rows("signature", names),
         color=category("signature", scale=theme.signature_scale(names), legend=None),
         tooltip=[category("signature", "Signature"), number("share", "Share", format=".1%")],
     )
@@ -78,24 +79,17 @@ def simulations_chart(
 def plan_chart(table: pd.DataFrame, *, title: str | None = None) -> AnyChart:
     """The power of each design in a `Plan.table`. Those that are enough are outlined."""
     ticks = theme.axis(labelAngle=0, format=",~r", ticks=False, domain=False, labelPadding=6)
-    place = {
-        "x": {"field": "samples", "type": "ordinal", "title": TITLES["samples"], "axis": ticks},
-        "y": {
-            "field": "mutations",
-            "type": "ordinal",
-            "title": TITLES["mutations"],
-            "axis": ticks,
-            "sort": "descending",
-        },
-    }
+    x, y = (
+        {"field": name, "type": "ordinal", "title": TITLES[name], "axis": ticks} for name in ("samples", "mutations")
+    )
+    place: dict[str, Any] = {"x": x, "y": y | {"sort": "descending"}}
     shades = {"domain": [0, 1], "range": ["#f4f8fc", "#7fb0dc"]}
     fields = {"power": "Power", "power_lower": "95% from", "power_upper": "95% to", "false_alarms": "False alarms"}
     tooltip = [number(field, name, format=".0%") for field, name in fields.items()]
-    outline = marks(None, {"type": "rect", "filled": False, "stroke": theme.INK, "strokeWidth": 2}, **place)
-    outline.transform = [{"filter": "datum.enough"}]
+    outline = {"type": "rect", "filled": False, "stroke": theme.INK, "strokeWidth": 2}
     return theme.layers(
         marks(None, {"type": "rect"}, **place, fill=number("power", scale=shades, legend=None), tooltip=tooltip),
-        outline,
+        marks(None, outline, "datum.enough", **place),
         marks(None, {"type": "text", "dy": -6, "fontSize": 13}, **place, text=number("power", format=".0%")),
         marks(None, {"type": "text", "dy": 9, "fontSize": 10, "color": theme.INK}, **place, text=category("alarms")),
         data=theme.data(table.assign(alarms=[f"{rate:.0%} false" for rate in table["false_alarms"]])),

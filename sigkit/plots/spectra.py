@@ -47,24 +47,21 @@ def spectrum(
     numbers = values.to_numpy(float)
     fractions = bool(np.abs(numbers).max() <= 1 and ((numbers % 1).any() or (numbers.sum(axis=0) == 1).all()))
     unnamed = isinstance(table, pd.Series) and table.name is None
-    captions = pd.DataFrame({"caption": [""] if unnamed else [str(name) for name in values.columns]})
+    captions = [""] if unnamed else [str(name) for name in values.columns]
     narrow = layouts.central(values)
-    columns = min(columns, values.shape[1]) if len(narrow) == len(values) else 1
-    size: dict[str, Any] = {"width": (width - 48 * (columns - 1)) / columns, "height": height, "fractions": fractions}
+    size: dict[str, Any] = {"width": width, "height": height, "fractions": fractions}
     if len(narrow) < len(values):
         wide = layouts.central(values, flanks=2)
-        blocks = [
-            part
-            for place in range(values.shape[1])
-            for part in (
-                panels.grid(narrow.iloc[:, [place]], captions.iloc[[place]], **size),
-                _outer_bases(wide.iloc[:, place], width, fractions),
-            )
-        ]
+        blocks = []
+        for place, caption in enumerate(captions):
+            blocks.append(panels.grid(narrow.iloc[:, [place]], [caption], **size))
+            blocks.append(_outer_bases(wide.iloc[:, place], width, fractions))
         apart: Any = {"scale": {"color": "independent"}}
         return alt.VConcatChart(vconcat=blocks, spacing=6, resolve=apart, **theme.heading(title))
     bounds = None if lower is None else (_ends(lower, values), _ends(upper, values))
-    return panels.grid(values, captions, columns=columns, bounds=bounds, **size, **theme.heading(title))
+    return panels.grid(
+        values, captions, columns=min(columns, len(captions)), bounds=bounds, **size, **theme.heading(title)
+    )
 
 
 def _ends(ends: Any, values: pd.DataFrame) -> np.ndarray:

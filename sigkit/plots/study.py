@@ -85,27 +85,33 @@ def held_at(summary: pd.DataFrame, against: str | None, wanted: dict[str, float 
         if value is None:
             spread = summary.groupby(axis)[against or axis].nunique()
             value = min(spread.index[spread == spread.max()], key=lambda each: abs(each - _USUAL[axis]))
-        if not (there := np.isclose(summary[axis], value)).any():
+        there = np.isclose(summary[axis], value)
+        if not there.any():
             raise InputError(f"The study has no {axis} of {value}. It has {sorted(set(summary[axis].tolist()))}.")
         summary = summary[there]
         notes.append(f"{TITLES[axis][-1]} = {value:,g}")
     return summary, ", ".join(notes)
 
 
-def _dodged(table: pd.DataFrame, x: dict, y: dict, joined: bool, width: float, height: float) -> alt.LayerChart:
-    """Each method's means and intervals, side by side at each value of x."""
-    score, style = y["field"], by_method(table)
+def _dodged(table: pd.DataFrame, x: dict, y: dict) -> tuple[alt.Chart, alt.Chart, alt.Chart]:
+    """Layers of each method's intervals, a line through its means, and the means, side by side at each value of x."""
+    score = y["field"]
+    style = by_method(table)
     offset = category("method", scale={"domain": table["method"].unique().tolist()})
-    place = {"x": x, "xOffset": offset, "color": style["color"]}
-    ends = {"y": y | {"field": f"{score}_lower"}, "y2": {"field": f"{score}_upper"}}
+    place: dict[str, Any] = {"x": x, "xOffset": offset, "color": style["color"]}
     dot = {"type": "point", "filled": True, "opacity": 1, "size": 36 if table["method"].nunique() < 8 else 20}
-    return theme.layers(
-        marks(None, {"type": "rule", "opacity": 0.4}, **place, **ends),
-        *[marks(None, {"type": "line", "strokeWidth": 1.2, "opacity": 0.8}, **place, y=y)] * joined,
+    whisker = {"type": "rule", "opacity": 0.4}
+    return (
+        marks(None, whisker, **place, y=y | {"field": f"{score}_lower"}, y2={"field": f"{score}_upper"}),
+        marks(None, {"type": "line", "strokeWidth": 1.2, "opacity": 0.8}, **place, y=y),
         marks(None, dot, **place, y=y, shape=style["shape"], tooltip=_tooltip(table, score)),
-        width=width,
-        height=height,
     )
+
+
+def share_scale(table: pd.DataFrame, score: str) -> dict[str, Any]:
+    """The scale of a score from 0 to 1. Specificity is always near 1, so its scale starts at the tenth below it."""
+    least = min(0.9, np.floor(table[score].min() * 10) / 10) if score == "specificity" else 0
+    return {"domain": [least, 1], "clamp": True}
 
 
 def score_chart(
@@ -134,7 +140,8 @@ def score_chart(
     """
     against = choose("axis", against, _USUAL)
     score = choose("score", score, [name.removesuffix("_lower") for name in summary if name.endswith("_lower")])
-    if (table := _only(summary, score)).empty:
+    table = _only(summary, score)
+    if table.empty:
         return theme.message("No results", width)
     by_cutoff = cutoff == "all" and against != "cutoff"
     wanted: dict[str, Any] = {"samples": samples, "mutations": mutations} | ({} if by_cutoff else {"cutoff": cutoff})
@@ -142,11 +149,10 @@ def score_chart(
     table = table.assign(row=[f"h = {h:g}" for h in table["cutoff"]])
     ticks = theme.axis(labelAngle=0, format=".2~f" if against == "cutoff" else "~s")
     x = {"field": against, "type": "ordinal", "title": TITLES[against], "axis": ticks, "scale": {"paddingInner": 0.45}}
-    scale: dict[str, Any] = {"domain": [0, 1]} if score in _SHARES else {}
-    if score == "specificity":
-        scale = {"domain": [min(0.9, np.floor(table[score].min() * 10) / 10), 1], "clamp": True}
+    scale = share_scale(table, score) if score in _SHARES else {}
     y = number(score, _title(score), scale=scale, axis=theme.axis(tickCount=5))
-    panel = _dodged(table, x, y, True, _panel_width(table["profile"], width), 120 if by_cutoff else 220)
+    height = 120 if by_cutoff else 220
+    panel = theme.layers(*_dodged(table, x, y), width=_panel_width(table["profile"], width), height=height)
     heading = theme.heading(title, f"{note}. Means with 95% Monte Carlo intervals")
     return faceted(panel, table, "profile", "row" if by_cutoff else None, **heading)
 
@@ -170,11 +176,10 @@ def bias_chart(bias: pd.DataFrame, *, title: str | None = None, width: float = t
     ticks = theme.axis(labelAngle=-90, ticks=False, labelPadding=4)
     x = category("signature", scale={"domain": order.tolist(), "paddingInner": 0.2}, axis=ticks)
     y = number("bias", "Bias, mutations", axis=theme.axis(tickCount=6))
-    points: AnyChart = _dodged(table, x, y, False, width, 200)
-    shade = marks(None, {"type": "rect", "color": theme.GRID}, x=x)
-    shade.transform = [{"filter": "datum.acts"}]
+    intervals, _, means = _dodged(table, x, y)
+    shade = marks(None, {"type": "rect", "color": theme.GRID}, "datum.acts", x=x)
     heading = theme.heading(title, "Estimated minus true exposure, with 95% intervals. True signatures are shaded")
-    panel = theme.layers(shade, *points.layer, width=width, height=200)
+    panel = theme.layers(shade, intervals, means, width=width, height=200)
     return faceted(panel, table, "", "setting", **heading)
 
 
@@ -192,14 +197,11 @@ def _log_axis(scale: dict[str, Any]) -> dict[str, Any]:
     return theme.axis(values=ticks, format="~s" if low >= 1 else "~g")
 
 
-def _method_rows(table: pd.DataFrame) -> dict[str, Any]:
-    names = table["method"].unique().tolist()
-    return category("method", scale={"domain": names}, axis=theme.axis(ticks=False, domain=False, labelPadding=6))
-
-
 def _rows_of_methods(table: pd.DataFrame, x: dict, width: float) -> alt.LayerChart:
     """A line of the panel for each method, with its mean and interval along x."""
-    score, place = x["field"], {"y": _method_rows(table), "color": by_method(table)["color"] | {"legend": None}}
+    score = x["field"]
+    colour = by_method(table)["color"] | {"legend": None}
+    place: dict[str, Any] = {"y": theme.rows("method", table["method"].unique()), "color": colour}
     return theme.layers(
         marks(None, {"type": "rule"}, x=x | {"field": f"{score}_lower"}, x2={"field": f"{score}_upper"}, **place),
         marks(None, {"type": "circle", "opacity": 1, "size": 40}, x=x, tooltip=_tooltip(table, score), **place),
@@ -218,7 +220,8 @@ def standings_chart(
 ) -> AnyChart:
     """Methods in order of a score averaged over the grid, from ``Study.pooled(["method", "profile"])``."""
     score = choose("score", score, [share for share in _SHARES if share in pooled])
-    if (table := _only(pooled, score)).empty:
+    table = _only(pooled, score)
+    if table.empty:
         return theme.message("No results", width)
     table, note = held_at(table, None, {"cutoff": cutoff})
     overall = table.groupby("method")[score].transform("mean")
@@ -231,7 +234,8 @@ def standings_chart(
 
 def mse_chart(mse: pd.DataFrame, *, title: str | None = None, width: float = theme.WIDTH) -> AnyChart:
     """Each refit method's mean squared error with its interval, from `Study.mse` (Fig 9)."""
-    if (table := _settings(_only(mse, "mse"))).empty:
+    table = _settings(_only(mse, "mse"))
+    if table.empty:
         return theme.message("No results", width)
     scale = _log_scale(table["mse"])
     x = number("mse", _title("mse"), scale=scale, axis=_log_axis(scale))
@@ -252,7 +256,8 @@ def reconstruction_chart(
         The error on the original samples, or on the pieces that the split made.
     """
     score = choose("score", score, ("reconstruction_error", "error_as_fitted"))
-    if (table := runs[["method", "cohort", "split", score]].dropna()).empty:
+    table = runs[["method", "cohort", "split", score]].dropna()
+    if table.empty:
         return theme.message("No results", width)
     ways = ["Whole samples", "Hypermutators split"]
     table = table.assign(way=np.where(table["split"], ways[1], ways[0]))
@@ -260,7 +265,7 @@ def reconstruction_chart(
         None,
         {"type": "circle", "opacity": 0.6, "size": 30},
         x=number(score, _title(score), scale={"zero": False}, axis=theme.axis(format=",~r", tickCount=3)),
-        y=_method_rows(table),
+        y=theme.rows("method", table["method"].unique()),
         yOffset=category("way", scale={"domain": ways}),
         color=category("way", scale={"domain": ways, "range": [theme.ACCENT, theme.ALERT]}, legend=theme.legend()),
         tooltip=[category("method", "Method"), number(score, _title(score), format=",.4~r")],
@@ -277,7 +282,10 @@ def timing_chart(
     table = _only(timing[timing["task"] == choose("task", task, ("extraction", "refitting"))], "seconds")
     if table.empty:
         return theme.message("No results", width)
-    sizes, scale, style = sorted(set(table["samples"].tolist())), _log_scale(table["seconds"]), by_method(table)
+    sizes = sorted(set(table["samples"].tolist()))
+    scale = _log_scale(table["seconds"])
+    style = by_method(table)
+    dot = {"type": "point", "filled": True, "opacity": 1}
     across = {"type": "log", "domain": [sizes[0] / 1.15, sizes[-1] * 1.15], "nice": False}
     place = {
         "x": number("samples", TITLES["samples"], scale=across, axis=theme.axis(values=sizes, format=",d")),
@@ -285,9 +293,7 @@ def timing_chart(
     }
     return theme.layers(
         marks(None, {"type": "line", "strokeWidth": 1.4}, **place, color=style["color"]),
-        marks(
-            None, {"type": "point", "filled": True, "opacity": 1}, **place, **style, tooltip=_tooltip(table, "seconds")
-        ),
+        marks(None, dot, **place, **style, tooltip=_tooltip(table, "seconds")),
         data=theme.data(table),
         width=width,
         height=280,

@@ -19,8 +19,13 @@ import pandas as pd
 AnyChart = Any  # an Altair Chart, LayerChart, FacetChart or concatenation
 
 WIDTH = 760
-INK, MUTED, GRID, RULE = "#1f2933", "#616e7c", "#e9edf1", "#b8c2cc"
-ACCENT, ALERT, NEUTRAL = "#2563a8", "#d9480f", "#c3cad2"
+INK = "#1f2933"
+MUTED = "#616e7c"
+GRID = "#e9edf1"
+RULE = "#b8c2cc"
+ACCENT = "#2563a8"
+ALERT = "#d9480f"
+NEUTRAL = "#c3cad2"
 PALETTE = (
     *("#4e79a7", "#f28e2b", "#59a14f", "#e15759", "#b07aa1", "#76b7b2", "#edc948", "#9c755f", "#ff9da7", "#2f4b7c"),
     *("#8cd17d", "#b6992d", "#a0cbe8", "#d37295", "#1b7f79", "#ffbe7d", "#6a3d9a", "#a63603", "#d4a6c8", "#556b2f"),
@@ -53,7 +58,9 @@ def signature_colour(name: object) -> str:
     if numbered and 1 <= int(numbered[1]) <= len(PALETTE):
         return PALETTE[int(numbered[1]) - 1]
     code = zlib.crc32(name.encode())
-    return _hex(code % 360 / 360, 0.36 + (code >> 9) % 32 / 100, 0.35 + (code >> 17) % 30 / 100)
+    lightness = 0.36 + (code >> 9) % 32 / 100
+    saturation = 0.35 + (code >> 17) % 30 / 100
+    return _hex(code % 360 / 360, lightness, saturation)
 
 
 def _hex(hue: float, lightness: float, saturation: float) -> str:
@@ -105,19 +112,27 @@ def data(table: pd.DataFrame) -> dict[str, Any]:
     return {"values": text, "format": {"type": "csv", "parse": parse}}
 
 
-def marks(table: pd.DataFrame | None, mark: dict[str, Any], **encoding: Any) -> alt.Chart:
-    """One layer: `mark` for each row of `table`, or of the enclosing chart's table if None."""
+def marks(table: pd.DataFrame | None, mark: dict[str, Any], where: str = "", **encoding: Any) -> alt.Chart:
+    """One layer: `mark` for each row of `table`, or of the enclosing chart's if None, that passes the test `where`."""
     source: Any = alt.Undefined if table is None else data(table)
     channels = alt.FacetedEncoding()
     for name, definition in encoding.items():
         channels[name] = definition
-    return alt.Chart(source, mark={"aria": False} | mark, encoding=channels)  # type: ignore[arg-type]
+    transform = [{"filter": where}] if where else alt.Undefined
+    return alt.Chart(source, mark={"aria": False} | mark, encoding=channels, transform=transform)  # type: ignore[arg-type]
 
 
 def layers(*charts: alt.Chart, width: float, height: float, **properties: Any) -> alt.LayerChart:
     """Layers in one frameless view."""
     view: Any = {"stroke": None}
     return alt.LayerChart(layer=list(charts), width=width, height=height, view=view, **properties)
+
+
+def by_panel(chart: AnyChart, table: pd.DataFrame, field: str, columns: int, **properties: Any) -> AnyChart:
+    """A panel of `chart` for each value of `field`, each with its own y scale, in rows of `columns`."""
+    facet = category(field, sort=None, header={"labelFontSize": 12, "labelColor": INK})
+    options: dict[str, Any] = {"data": data(table), "facet": facet, "resolve": {"scale": {"y": "independent"}}}
+    return alt.FacetChart(spec=chart, columns=columns, **options | properties)
 
 
 def axis(**options: Any) -> dict[str, Any]:
@@ -151,6 +166,17 @@ def category(field: str, title: str | None = None, **options: Any) -> dict[str, 
     return {"field": field, "type": "nominal", "title": title} | options
 
 
+def rows(field: str, names: Iterable[object], **scale: Any) -> dict[str, Any]:
+    """A y encoding with a labelled row for each of `names`, in their order."""
+    labels = axis(ticks=False, domain=False, labelPadding=6)
+    return category(field, scale={"domain": list(names)} | scale, axis=labels)
+
+
+def beside(width: float, **options: Any) -> dict[str, Any]:
+    """A text mark to the right of a chart of this width."""
+    return {"type": "text", "align": "left", "x": width + 8} | options
+
+
 def literal(field: str) -> dict[str, Any]:
     """An encoding whose field already holds colours."""
     return category(field, scale=None, legend=None)
@@ -159,6 +185,17 @@ def literal(field: str) -> dict[str, Any]:
 def pixels(field: str) -> dict[str, Any]:
     """An x or y encoding whose field already holds pixels."""
     return number(field, scale=None, axis=None)
+
+
+def across() -> dict[str, Any]:
+    """The x and x2 encodings of a mark that spans its fields ``left`` and ``right``, in pixels."""
+    return {"x": pixels("left"), "x2": {"field": "right"}}
+
+
+def first(table: Any, what: str, most: int) -> tuple[Any, str]:
+    """The first `most` rows of a table or Series, and a sentence for a note if that is not all of them."""
+    note = f" The first {most} of {len(table):,} {what}." if len(table) > most else ""
+    return table.head(most), note
 
 
 def message(text: str, width: float = WIDTH) -> alt.LayerChart:

@@ -26,7 +26,8 @@ def cutoff_scores(
     h : float
         The study's nearest cut-off is shown, and named. A page can move it through the signal ``h``.
     """
-    if (summary := summary.dropna(subset="sensitivity")).empty:
+    summary = summary.dropna(subset="sensitivity")
+    if summary.empty:
         return theme.message("No results", width)
     table, note = study.held_at(summary, "cutoff", {"samples": None, "mutations": None})
     table = table.sort_values(list(_SCORES), ascending=False, kind="stable")
@@ -47,17 +48,15 @@ def cutoff_scores(
 
 
 def _panel(table: pd.DataFrame, score: str, width: float) -> alt.LayerChart:
-    least = 0 if score == "sensitivity" else min(0.9, np.floor(table[score].min() * 10) / 10)
-    x = number(score, scale={"domain": [least, 1], "clamp": True}, axis=theme.axis(format="~%", tickCount=5))
+    x = number(score, scale=study.share_scale(table, score), axis=theme.axis(format="~%", tickCount=5))
     row = {"y": pixels("y"), "color": theme.literal("colour")}
     words = {"type": "text", "align": "left", "fontSize": 11, "color": theme.INK}
     mean, lower, upper = (f"format(datum.{score}{end}, '.0%')" for end in ("", "_lower", "_upper"))
     figures = f"{mean} + (isValid(datum.{score}_lower) ? ' (' + {lower} + ' to ' + {upper} + ')' : '')"
     name = f"'{score.capitalize()} at h = ' + format(datum.cutoff, '.2f')"
-    header = marks(None, words | {"x": 0, "y": -8, "fontWeight": "bold"}, text={"value": {"expr": name}})
-    header.transform = [{"filter": f"datum.y < {_ROW}"}]
+    header = words | {"x": 0, "y": -8, "fontWeight": "bold"}
     drawn = [
-        header,
+        marks(None, header, f"datum.y < {_ROW}", text={"value": {"expr": name}}),
         marks(None, {"type": "rule"}, x=x | {"field": f"{score}_lower"}, x2={"field": f"{score}_upper"}, **row),
         marks(None, {"type": "circle", "opacity": 1, "size": 45}, x=x, **row),
         marks(None, words | {"x": width + 10}, y=pixels("y"), text={"value": {"expr": figures}}),

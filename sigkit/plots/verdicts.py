@@ -8,22 +8,68 @@ import pandas as pd
 
 from sigkit.analyses.verdicts import share_table
 from sigkit.certainty import VERDICTS
+from sigkit.errors import and_more
 from sigkit.plots import theme
-from sigkit.plots.arrangement import Arrangement, members
+from sigkit.plots.arrangement import Arrangement, cluster_order, members, places_in, sorted_within
 from sigkit.plots.theme import AnyChart, category, marks, number, pixels
 from sigkit.results import Fit
 from sigkit.tables import Groups
 
 COLOURS = dict(zip(VERDICTS, ("#17497f", "#f3d48b", "#edf0f3"), strict=True))
-_ROW = 22  # pixels
+_PRESENT, _UNSURE, _ABSENT = range(len(VERDICTS))
+_STRIP = 56  # pixels, for a signature
+_ROW = 22  # for a process
 _WIDEST_CELL = 64
 _MOST_CELLS = 250  # in a row; past it, neighbours with one verdict are drawn as one
 _MOST_NAMED = 60  # samples; past it, each signature puts them in its own order
 _DOTS = COLOURS | {"cannot tell": "#d99400", "absent": theme.NEUTRAL}
 
 
+def _verdict_grid(table: pd.DataFrame) -> pd.DataFrame:
+    """Processes x samples places in `VERDICTS`, the commonest process first."""
+    names, samples = (pd.Index(table[column].unique()) for column in ("process", "sample"))
+    codes = np.full((len(names), len(samples)), _UNSURE)
+    cells = names.get_indexer(table["process"]), samples.get_indexer(table["sample"])
+    codes[cells] = pd.Index(VERDICTS).get_indexer(table["verdict"])
+    commonest = np.lexsort(((codes == _ABSENT).sum(axis=1), -(codes == _PRESENT).sum(axis=1)))
+    return pd.DataFrame(codes, names, samples).iloc[commonest]
+
+
+def _carriers_first(grid: pd.DataFrame) -> pd.Index:
+    """The samples of `_verdict_grid` by which processes are present, and then by their other verdicts."""
+    codes = grid.to_numpy()
+    keys = np.vstack([codes != _PRESENT, codes])
+    return grid.columns[np.lexsort(keys[::-1])]
+
+
+def sample_order(exposures: pd.DataFrame, processes: pd.DataFrame | None = None) -> pd.Index:
+    """One order of samples for several charts, so that a sample has the same place in each.
+
+    The carriers of the commonest processes come first. Among samples with the same verdicts, those with similar
+    shares are together.
+
+    Parameters
+    ----------
+    exposures : DataFrame
+        Signatures x samples.
+    processes : DataFrame, optional
+        From `sigkit.processes`.
+    """
+    shares = exposures / exposures.abs().sum().replace(0, 1)
+    alike = exposures.columns[cluster_order(shares[shares.any(axis=1)].to_numpy(float).T)]
+    if processes is None or processes.empty:
+        return alike
+    grid = _verdict_grid(processes)
+    return _carriers_first(grid.reindex(columns=alike.union(grid.columns, sort=False), fill_value=_UNSURE))
+
+
 def processes(
-    table: pd.DataFrame, groups: Groups | None = None, *, title: str | None = None, width: float = 600
+    table: pd.DataFrame,
+    groups: Groups | None = None,
+    *,
+    order: Sequence[str] | pd.Index | None = None,
+    title: str | None = None,
+    width: float = 600,
 ) -> AnyChart:
     """A verdict for each process (a row) in each sample (a column), the commonest processes and their carriers first.
 
@@ -33,43 +79,39 @@ def processes(
         From `sigkit.processes`.
     groups : Series, dict or list, optional
         A group for each sample name.
+    order : list of str, optional
+        The samples' names, as `sample_order` gives them.
     """
     if table.empty:
         return theme.message("No process was judged", width)
-    samples = pd.Index(table["sample"].unique())
-    names = pd.Index(table["process"].unique())
-    rows = np.full((len(names), len(samples)), -1)  # of the table
-    rows[names.get_indexer(table["process"]), samples.get_indexer(table["sample"])] = np.arange(len(table))
-    codes = np.where(rows < 0, 1, pd.Index(VERDICTS).get_indexer(table["verdict"])[rows])
-    counts = np.stack([(codes == code).sum(axis=1) for code in range(len(VERDICTS))])
-    first = np.lexsort((counts[2], -counts[0]))
-    names, rows, codes, counts = names[first], rows[first], codes[first], counts[:, first]
-
-    keys = np.vstack([codes != 0, codes])[::-1]
-    ordered = {name: at[np.lexsort(keys[:, at])] for name, at in members(samples, groups).items()}
+    grid = _verdict_grid(table)
+    names, samples = grid.axes
+    places = places_in(_carriers_first(grid) if order is None else order, samples)
+    ordered = sorted_within(members(samples, groups), places)
     width = min(width, _WIDEST_CELL * len(samples))
     layout = Arrangement.of(samples, ordered, width, len(samples))
-    cells = _cells(codes[:, layout.order], layout)
+    cells = _cells(grid.to_numpy()[:, layout.order], layout)
+    cells["process"] = names[cells["row"]]
     tooltip = [category("label", "Sample"), category("process", "Process"), category("verdict", "Verdict")]
     if len(samples) <= _MOST_CELLS:
-        own = table.iloc[rows[cells["row"], layout.order[cells["column"]]]]
+        pairs = pd.MultiIndex.from_arrays([cells["process"], samples[layout.order[cells["column"]]]])
+        own = table.drop_duplicates(["process", "sample"]).set_index(["process", "sample"]).reindex(pairs)
         cells = cells.assign(probability=own["probability"].to_numpy(), evidence=own["evidence"].to_numpy())
         tooltip += [number("probability", "Probability", format=".2f"), category("evidence", "Evidence")]
-    cells["process"] = names[cells["row"]]
 
-    y = category("process", scale={"domain": list(names), "paddingInner": 0.12})
-    y["axis"] = theme.axis(ticks=False, domain=False, labelPadding=6, labelColor=theme.INK, labelFontSize=12)
+    y = theme.rows("process", names, paddingInner=0.12)
+    y["axis"] |= {"labelColor": theme.INK, "labelFontSize": 12}
     key = theme.legend(offset=84, symbolType="square", symbolSize=200)
     fill = category("verdict", scale={"domain": list(COLOURS), "range": list(COLOURS.values())}, legend=key)
-    drawn = [marks(cells, {"type": "rect"}, x=pixels("left"), x2={"field": "right"}, y=y, fill=fill, tooltip=tooltip)]
+    drawn = [marks(cells, {"type": "rect"}, **theme.across(), y=y, fill=fill, tooltip=tooltip)]
     doubtful = cells[(cells["verdict"] == "cannot tell") & (cells["right"] - cells["left"] >= 9)]
     if len(samples) <= _MOST_CELLS and len(doubtful):  # so that the grid reads without colour
         mark = {"type": "text", "text": "?", "color": theme.MUTED}
         doubtful = doubtful.assign(x=(doubtful["left"] + doubtful["right"]) / 2)
         drawn.append(marks(doubtful, mark, x=pixels("x"), y=y, tooltip=tooltip))
-    totals = pd.DataFrame({"process": names, "words": [f"{count:,} present" if count else "" for count in counts[0]]})
-    beside = {"type": "text", "align": "left", "x": width + 8, "color": theme.INK}
-    drawn.append(marks(totals[counts[0] > 0], beside, y=y, text=category("words")))
+    present = (grid == _PRESENT).sum(axis=1).loc[lambda counts: counts > 0]
+    totals = pd.DataFrame({"process": present.index, "words": [f"{count:,} present" for count in present]})
+    drawn.append(marks(totals, theme.beside(width, color=theme.INK), y=y, text=category("words")))
     height = _ROW * len(names)
     return theme.layers(*drawn, *layout.labels(height), width=width, height=height, **theme.heading(title))
 
@@ -82,12 +124,13 @@ def _cells(codes: np.ndarray, layout: Arrangement) -> pd.DataFrame:
         opens[:, 1:] = (np.diff(codes) != 0) | columns["left"].isin(layout.groups["left"]).to_numpy()[1:]
     row, column = np.nonzero(opens)
     sizes = np.diff(np.flatnonzero(opens), append=codes.size)
-    left, right = columns["left"].to_numpy()[column], columns["right"].to_numpy()[column + sizes - 1]
+    left = columns["left"].to_numpy()[column]
+    right = columns["right"].to_numpy()[column + sizes - 1]
     margin = np.where((right - left) / sizes >= 5, 1, -0.25)  # thin cells overlap a little, which hides seams
     cells = pd.DataFrame({"row": row, "column": column, "left": left + margin, "right": right - margin}).round(2)
     cells["right"] = np.maximum(cells["right"], cells["left"] + 1.5)
     cells["sample"] = columns["sample"].to_numpy()[column]
-    cells["label"] = [f"{n} and {k - 1:,} more" if k > 1 else n for n, k in zip(cells["sample"], sizes, strict=True)]
+    cells["label"] = list(map(and_more, cells["sample"], sizes))
     cells["verdict"] = np.array(VERDICTS)[codes[row, column]]
     return cells.iloc[np.argsort(-codes[row, column], kind="stable")]
 
@@ -98,6 +141,7 @@ def signature_shares(
     signatures: Sequence[str] | None = None,
     *,
     least: float = 0,
+    order: Sequence[str] | pd.Index | None = None,
     title: str | None = None,
     width: float = 680,
 ) -> AnyChart:
@@ -112,31 +156,34 @@ def signature_shares(
         By default the eight with the largest mean share.
     least : float
         Leave out samples with fewer mutations than this, unless they have a signature that is present.
+    order : list of str, optional
+        The samples' names, as `sample_order` gives them. Past 60 samples, each strip is sorted by its own shares.
     """
     names = list(fit.summary["share"].nlargest(8).index if signatures is None else signatures)
-    table, totals = share_table(fit), fit.catalogue.sum()
+    table = share_table(fit)
+    totals = fit.catalogue.sum()
     carriers = totals.index.isin(table.loc[table["verdict"] == "present", "sample"])
     samples = totals.index[(totals > 0) & ((totals >= least) | carriers)]
     if not names or samples.empty:
         return theme.message("No sample has enough mutations to show", width)
-    inside, shares = members(samples, groups), fit.shares[samples]
+    inside = members(samples, groups)
+    shares = fit.shares[samples]
     named = len(samples) <= _MOST_NAMED
     width = min(width, _WIDEST_CELL * len(samples))
     fill = category("verdict", scale={"domain": list(_DOTS), "range": list(_DOTS.values())})
     fill["legend"] = theme.legend(symbolOpacity=1)
     colour = fill if table["verdict"].notna().any() else {"value": theme.ACCENT}
     tooltip = [category("sample", "Sample"), category("verdict", "Verdict")]
-    tooltip += [
-        number(key, word, format=".1%") for key, word in (("share", "Share"), ("lower", "From"), ("upper", "To"))
-    ]
+    words = {"share": "Share", "lower": "From", "upper": "To"}
+    tooltip += [number(field, word, format=".1%") for field, word in words.items()]
+    common = -shares.loc[names[0]].to_numpy() if order is None else places_in(order, samples)
     strips = []
     for name in names:
-        key = shares.loc[names[0] if named else name].to_numpy()
-        ordered = {group: at[np.argsort(-key[at], kind="stable")] for group, at in inside.items()}
+        ordered = sorted_within(inside, common if named else -shares.loc[name].to_numpy())
         layout = Arrangement.of(samples, ordered, width, _MOST_CELLS)
         rows = table[table["signature"] == name].set_index("sample").reindex(samples[layout.order[layout.starts]])
         rows = rows[["share", "lower", "upper", "verdict"]].fillna({"share": 0}).rename_axis("sample").reset_index()
-        rows["x"] = ((layout.columns["left"] + layout.columns["right"]) / 2).round(1)
+        rows["x"] = layout.columns["x"].round(1)
         ticks = theme.axis(domain=False, tickCount=2, format="~%", titleAngle=0, titleAlign="right", minExtent=36)
         y = number("share", str(name), axis=ticks | {"titleBaseline": "middle"})
         line = {"type": "rule", "strokeWidth": 1.5 if named else 1, "opacity": 0.6}
@@ -148,14 +195,17 @@ def signature_shares(
         if groups is not None:
             medians = layout.groups.assign(share=[shares.loc[name].iloc[at].median() for at in inside.values()])
             dashes = {"type": "rule", "color": theme.INK, "strokeDash": [4, 3]}
-            drawn.append(marks(medians, dashes, x=pixels("left"), x2={"field": "right"}, y=y))
-        drawn += layout.labels(56, samples=named and name == names[-1], groups=name == names[0])
-        strips.append(theme.layers(*drawn, width=width, height=56))
+            drawn.append(marks(medians, dashes, **theme.across(), y=y))
+        drawn += layout.labels(_STRIP, samples=named and name == names[-1], groups=name == names[0])
+        strips.append(theme.layers(*drawn, width=width, height=_STRIP))
     note = "A dot is a sample's share"
     if table["lower"].notna().any():
         note += f", and its line the {fit.diagnostics.get('level', 0.9):.0%} interval"
-    note += "." + " Dashes: medians." * (groups is not None) + " Each strip is sorted on its own." * (not named)
-    note += f" One sample in {len(samples) / len(layout.starts):.2g} is drawn." * layout.pooled
+    note += "." if groups is None else ". Dashes: medians."
+    if not named:
+        note += " Each strip is sorted on its own."
+    if layout.pooled:
+        note += f" One sample in {len(samples) / len(layout.starts):.2g} is drawn."
     if left_out := len(totals) - len(samples):
         note += f" Left out for too few mutations: {left_out:,}."
     return alt.VConcatChart(vconcat=strips, spacing=14, **theme.heading(title, note))

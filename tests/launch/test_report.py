@@ -1,5 +1,7 @@
 """What the report says. The browser tests show that it draws."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -48,6 +50,24 @@ def test_the_fit_with_the_reference_says_whether_it_lacks_a_signature(lacking, v
     results = Results(sigkit.read_cohort(counts), extractions=blended, checks={JOINT: joint}, tables=tables)
     assert verdict in next(sections.novelty(results))
     assert "rests on one fit" in report(results)
+
+
+@pytest.mark.parametrize("group_by", ["", "arm"])
+def test_a_sample_has_one_place_in_every_chart(group_by):
+    def left_to_right(chart):
+        tables = [pd.read_csv(io.StringIO(text)) for text in plots.spec(chart)["datasets"].values()]
+        return next(table for table in tables if "text" in table).sort_values("x")["sample"].tolist()
+
+    sheet = pd.DataFrame({"sample": sigkit.example().columns, "arm": list("ABC" * 7)})
+    settings = parameters.defaults("refit") | {"method": "cone", "group_by": group_by}
+    results = stages.refit(sigkit.read_cohort(sigkit.example(), sheet=sheet), settings)
+    items = [*sections.processes(results), *sections.signatures(results)]
+    verdicts, strips, exposures = (left_to_right(item) for item in items if hasattr(item, "properties"))
+    assert verdicts == strips == exposures
+    if not group_by:
+        present = results.processes.query("verdict == 'present'")
+        carriers = present[present["process"] == views.process_table(results.processes).index[0]]["sample"]
+        assert 0 < len(carriers) < 21 and set(verdicts[: len(carriers)]) == set(carriers)
 
 
 def test_share_means_one_thing():

@@ -46,7 +46,7 @@ def test_similarity_and_comparison_charts_show_their_figures(fit):
 def test_apobec_chart_counts_the_enriched_samples():
     table = pd.DataFrame({"mutations": [10, 50, 0], "enrichment": [1, 3, np.nan], "q_value": [1, 0.01, np.nan]})
     table["enriched"] = table["enrichment"] > 2
-    assert any(text.startswith("1 of 2 samples") for text in words(plots.apobec_enrichment(table)))
+    assert any(text.startswith("Enriched in 1 of 2 samples") for text in words(plots.apobec_enrichment(table)))
     assert "No sample" in words(plots.apobec_enrichment(table[2:]))[0]
 
 

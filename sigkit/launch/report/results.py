@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sigkit import channels, storage
+from sigkit import channels, plots, storage
 from sigkit.analyses.burden import burden
 from sigkit.catalogue.cohort import Cohort, read_cohort
 from sigkit.catalogue.contents import CUSTOM
@@ -57,6 +57,12 @@ class Results:
     def burden(self) -> pd.DataFrame:
         """A row a sample: its count of each kind, and ``per_megabase`` if the territory's size is known."""
         return self.tables["burden"] if "burden" in self.tables else burden(self.cohort)
+
+    @cached_property
+    def order(self) -> pd.Index | None:
+        """The samples in the order of every chart that sets them side by side, if there is a refit."""
+        leading = next(iter(self.refits.values()), None)
+        return None if leading is None else plots.sample_order(leading.exposures, self.processes)
 
     @property
     def catalogues(self) -> dict[str, pd.DataFrame]:

@@ -53,7 +53,7 @@ def processes(results: Results) -> Items:
             yield from (Markdown(SCARS), results.tables["scars"])
         return
     yield Finding(views.process_findings(results.processes, results.cohort.catalogue))
-    yield plots.processes(results.processes, results.groups)
+    yield plots.processes(results.processes, results.groups, order=results.order)
     yield Markdown(f"A column is a sample. {PROCESS_RULE}")
     yield views.process_table(results.processes)
     if (scars := results.tables.get("scars")) is not None:
@@ -79,11 +79,11 @@ def signatures(results: Results) -> Items:
         if few and certainty.has_verdicts(fit):  # the other shares would be the prior's, not the samples'
             table = table[table["present"] > 0].drop(columns="share").sort_values("present", ascending=False)
         if len(table):
-            yield plots.signature_shares(
-                fit, results.groups, table.index[: 5 if place else 8], least=views.FEWEST_MUTATIONS * few
-            )
+            strips = table.index[: 5 if place else 8]
+            least = views.FEWEST_MUTATIONS if few else 0
+            yield plots.signature_shares(fit, results.groups, strips, least=least, order=results.order)
         if not few:
-            yield plots.exposures(fit.exposures, results.groups, shares=True, order="cluster", width=680)
+            yield plots.exposures(fit.exposures, results.groups, shares=True, order=results.order, width=680)
         if len(table):
             yield _in_units(table, kind)
         yield f"Reference: {fit.diagnostics.get('reference', 'not recorded')}."

@@ -17,7 +17,7 @@ from sigkit.launch.widgets.jobs import without_paths
 from sigkit.launch.widgets.page import WIDTH, CardMaker, Page, field, row
 from sigkit.launch.widgets.picker import Picker
 from sigkit.launch.widgets.steps import Step
-from sigkit.plots.layouts import unit_of
+from sigkit.plots.layouts import axis_title
 from sigkit.refitting import api as refitting
 from sigkit.storage import PathLike
 
@@ -152,7 +152,7 @@ def _exposures(page: CohortPage) -> Card:
     def draw(fitted: Fitted) -> dict[str, Any]:
         page.offer(order, _ORDERS | {f"Most {name} first": name for name in fitted.fit.summary.index})
         style = {"shares": scale.value == "shares", "order": order.value, "width": WIDTH - 30}
-        style["unit"] = unit_of(fitted.fit.catalogue.index)
+        style["unit"] = axis_title(fitted.fit.catalogue.index)
         return {"exposures": plots.exposures(fitted.fit.exposures, fitted.selection.groups, **style)}
 
     options = row(
@@ -166,7 +166,7 @@ def _exposures(page: CohortPage) -> Card:
 
 def _quality(page: CohortPage) -> Card:
     def draw(fitted: Fitted) -> dict[str, Any]:
-        return {"quality": plots.quality(fitted.fit.quality, unit=unit_of(fitted.fit.catalogue.index), width=WIDTH)}
+        return {"quality": plots.quality(fitted.fit.quality, unit=axis_title(fitted.fit.catalogue.index), width=WIDTH)}
 
     meaning = "How closely signatures rebuild each sample. Few mutations mean noise."
     return Card(page.fitted, "Fit quality", meaning, draw, on_click=page.select)
