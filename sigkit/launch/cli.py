@@ -12,10 +12,10 @@ from typing import Annotated, Any
 
 import typer
 
-from sigkit.errors import InputError, StageError, listed
+from sigkit.errors import InputError, StageError, and_more, listed
 from sigkit.launch import tune_interpreter
 from sigkit.launch.batch import parameters
-from sigkit.launch.batch.parameters import Parameter
+from sigkit.launch.batch.parameters import Parameter, flag
 
 Out = Annotated[Path, typer.Option(help="The folder for the results.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier sigkit results in that folder.")]
@@ -41,10 +41,6 @@ def _sigkit(
     """Mutational signatures in tumour DNA."""
 
 
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
 def _warn(message: str) -> None:
     print(f"sigkit: {message}", file=sys.stderr)
 
@@ -60,8 +56,11 @@ def _command_line_form(name: str, option: Parameter) -> inspect.Parameter:
         annotation = Annotated[bool | None, typer.Option(help=help_text, show_default=False)]
     else:
         metavar = {str: "TEXT", int: "N", float: "X", dict: "KEY=VALUE"}[option.kind]
-        metavar = "PATH" if option.name in parameters.FILES else metavar
-        annotation = Annotated[list[str] | None, typer.Option(help=help_text, metavar=metavar + "..." * option.many)]
+        if option.name in parameters.FILES:
+            metavar = "PATH"
+        if option.many:
+            metavar += "..."
+        annotation = Annotated[list[str] | None, typer.Option(help=help_text, metavar=metavar)]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
@@ -75,7 +74,7 @@ def _add_command(name: str, help_text: str, options: dict[str, Parameter], actio
         words = {key: given.pop(key) for key in options}
         for key, value in words.items():
             if isinstance(value, list) and len(set(value)) > 1 and not (options[key].many or options[key].kind is dict):
-                _warn(f"{_flag(key)} takes one value, so only the last, {value[-1]}, is used.")
+                _warn(f"{flag(key)} takes one value, so only the last, {value[-1]}, is used.")
         values = {
             key: value if isinstance(value, bool) else options[key].parse(value)
             for key, value in words.items()
@@ -111,7 +110,8 @@ def _run(
     from sigkit.launch.batch import execution
 
     stages = tuple(stage for stage in parameters.RUN_STAGES if extract or stage != "extract")
-    if unused := [_flag(name) for name in values if not set(parameters.run_options()[name].stages) & set(stages)]:
+    options = parameters.run_options()
+    if unused := [flag(name) for name in values if set(options[name].stages).isdisjoint(stages)]:
         _warn(f"{', '.join(unused)} will not be used, as --no-extract skips the extraction.")
     if cohorts is not None:
         from sigkit.launch.batch.cohorts import run_batch
@@ -121,8 +121,8 @@ def _run(
         if failed:
             raise StageError(f"Cohort {listed(failed)} failed; the index page says why.")
         return
-    names = [Path(text).name for text in values.get("inputs", ["21 breast cancer genomes"])]
-    title = ", ".join([names[0] + f" and {len(names) - 1} more" * (len(names) > 1), *values.get("select", ())])
+    inputs = values.get("inputs", ["21 breast cancer genomes"])
+    title = ", ".join([and_more(Path(inputs[0]).name, len(inputs)), *values.get("select", ())])
     with execution.kernel() as manager:
         from sigkit.launch.batch.runs import run_cohort
 

@@ -47,7 +47,8 @@ def _claim(stage: str, settings: dict[str, Any]) -> dict[str, Any]:
 
 def write_report(folder: storage.PathLike) -> None:
     """Write the report of a run or of a stage into its folder, with the run's own table of processes."""
-    root, manifest = Path(folder), storage.read_manifest(folder)
+    root = Path(folder)
+    manifest = storage.read_manifest(root)
     if manifest["result"] != "run" and manifest["stage"] not in parameters.RUN_STAGES:
         storage.rewrite_files(root, {REPORT: document.notebook_report(root, manifest)})
         return

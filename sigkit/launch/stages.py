@@ -46,7 +46,8 @@ def catalogue(cohort: Cohort, settings: Settings) -> Results:
     """A cohort's burden, and the tests that need its mutations and their genome."""
     for kind in settings["kind"]:
         cohort.of_kind(kind)  # refuses a kind that the input lacks
-    mutations, groups = cohort.mutations, groups_of(cohort, settings)
+    mutations = cohort.mutations
+    groups = groups_of(cohort, settings)
     changed = [name for name in _FOR_VARIANTS if settings[name] != parameters.defaults("catalogue")[name]]
     if changed and mutations is None:
         warnings.warn(f"Not used, as the input has no small variants: {'=, '.join(changed)}=.", stacklevel=2)
@@ -64,19 +65,19 @@ def catalogue(cohort: Cohort, settings: Settings) -> Results:
 def extract(cohort: Cohort, settings: Settings, held: dict[str, Fit] | None = None) -> Results:
     """Each kind's signatures de novo, what they resemble, and whether the reference lacks any."""
     results = Results(cohort, groups=groups_of(cohort, settings), settings={"extract": settings})
-    for kind, (own, chosen, fit) in _each_kind(extract_kind, cohort, settings, held or {}, _can_extract).items():
-        reference = reference_of(own, chosen)[0]
+    fits = _each_kind(extract_kind, cohort, settings, held or {}, _can_extract)
+    for kind, (own, chosen, fit) in fits.items():
         results.extractions[kind] = fit
-        if reference is not None:
+        if (reference := reference_of(own, chosen)[0]) is not None:
             results.tables[f"{kind}/reference"] = reference
             results.tables[f"{kind}/diagnostics/matches"] = sigkit.identify(fit.signatures, reference, settings["h"])
-        if len(results.extractions) > 1:
-            continue
-        for method in settings["compare"]:
-            results.checks[method] = sigkit.extract(own.catalogue, method, settings["rank"] or None, settings["seed"])
-        if settings["beyond"] and not settings["reference"] and reference is not None and _can_extract(own.catalogue):
-            joint = {"reference": "cosmic", "method": "negbin", "rank": 0, "options": {}, "fixed": ""}
-            results.checks[JOINT] = extract_kind(own, chosen | joint)
+    leading, (own, chosen, _) = next(iter(fits.items()))
+    for method in settings["compare"]:
+        results.checks[method] = sigkit.extract(own.catalogue, method, settings["rank"] or None, settings["seed"])
+    has_reference = f"{leading}/reference" in results.tables
+    if settings["beyond"] and not settings["reference"] and has_reference and _can_extract(own.catalogue):
+        joint = {"reference": "cosmic", "method": "negbin", "rank": 0, "options": {}, "fixed": ""}
+        results.checks[JOINT] = extract_kind(own, chosen | joint)
     return results
 
 
@@ -86,7 +87,8 @@ def _can_extract(counts: pd.DataFrame) -> bool:
 
 def refit(cohort: Cohort, settings: Settings, held: dict[str, Fit] | None = None) -> Results:
     """The verdict on each process, each kind's known signatures, and what the settings ask of them."""
-    groups, paged = groups_of(cohort, settings), cohort.samples(settings["pages"])
+    groups = groups_of(cohort, settings)
+    paged = cohort.samples(settings["pages"])
     tested = groups is not None and groups.nunique() > 1 and not _has_own_priors(groups, settings)
     design = {"column": settings["group_by"], "adjust": settings["adjust"], "pair": settings["pair"] or None}
     if tested:
@@ -95,16 +97,14 @@ def refit(cohort: Cohort, settings: Settings, held: dict[str, Fit] | None = None
         raise InputError("A test of groups needs the sheet's column to test. Give it as group_by=.")
     if settings["per_mutation"] and cohort.mutations is None:
         raise InputError("per_mutation=True needs variants, and a count matrix has none. Leave it out.")
-    refits = {
-        kind: fit
-        for kind, (_, _, fit) in _each_kind(refit_kind, cohort, settings, held or {}, lambda counts: True).items()
-    }
+    fits = _each_kind(refit_kind, cohort, settings, held or {}, lambda counts: True)
+    refits = {kind: fit for kind, (_, _, fit) in fits.items()}
     results = Results(cohort, refits, groups=groups, settings={"refit": settings})
     results.processes = processes_of(cohort, settings)
     for place, (kind, fit) in enumerate(refits.items()):
         results.tables[f"{kind}/table"] = fit.table.round(_TABLE_DECIMALS)
-        with _optional(f"The test of groups for {kind}", needed=not place):
-            if tested:
+        if tested:
+            with _optional(f"The test of groups for {kind}", needed=place == 0):
                 results.tables[f"{kind}/associations"] = sigkit.associate(fit, cohort.sheet, **design)
         if settings["per_mutation"] and cohort.mutations and kind in cohort.mutations.kinds:
             results.tables[f"{kind}/diagnostics/mutations"] = sigkit.attribute(cohort.mutations, fit)
@@ -150,7 +150,8 @@ def refit_kind(cohort: Cohort, settings: Settings) -> Fit:
     settings = parameters.defaults("refit") | settings
     reference, about = reference_of(cohort, settings, whole_genome=bool(settings["opportunities"]))
     hints = {name: settings[name] for name in _HINTS if settings[name]}
-    if (groups := groups_of(cohort, settings)) is not None and _has_own_priors(groups, settings):
+    groups = groups_of(cohort, settings)
+    if groups is not None and _has_own_priors(groups, settings):
         hints["groups"] = groups.fillna("no group")
     fit = sigkit.refit(
         cohort.catalogue_for(reference),
@@ -160,8 +161,10 @@ def refit_kind(cohort: Cohort, settings: Settings) -> Fit:
         **_common(settings),
         **(hints | settings["options"]),
     )
-    about += ", with formalin's artefacts" * bool(settings["ffpe"] and channels.kind_of(fit.catalogue.index) == "SBS96")
-    about += f", less {', '.join(settings['exclude'])}" * bool(settings["exclude"])
+    if settings["ffpe"] and channels.kind_of(fit.catalogue.index) == "SBS96":
+        about += ", with formalin's artefacts"
+    if settings["exclude"]:
+        about += f", less {', '.join(settings['exclude'])}"
     return replace(fit, diagnostics=fit.diagnostics | {"reference": about})
 
 
@@ -207,22 +210,27 @@ def reference_of(cohort: Cohort, settings: Settings, whole_genome: bool = False)
 def settings_for(kind: str, settings: Settings, leading: bool = False) -> Settings:
     """The settings that bear on one kind. Files and a method's own options describe the leading kind alone."""
     own = {name: value for name, value in settings.items() if leading or name not in _OF_LEADING_KIND}
-    record = channels.KINDS.get(kind)
-    prefix = channels.KINDS[record.collapses_to or kind].cosmic if record else ""
-    others = "|".join(other.cosmic for other in channels.KINDS.values() if other.cosmic not in ("", prefix))
     for name in own.keys() & _NAMING_SIGNATURES:
-        if isinstance(value := own[name], pd.DataFrame):
+        value = own[name]
+        if isinstance(value, pd.DataFrame):
             own[name] = value if leading else ""
-            continue
-        names = value if isinstance(value, list) else parameters.signature_names(value)
-        kept = [each for each in names if not re.match(rf"({others})\d", each, re.IGNORECASE)]
-        if isinstance(value, list):
-            own[name] = kept
-        elif names or not (leading or value.lower() == "cosmic"):
-            own[name] = ",".join(kept)
+        elif isinstance(value, list):
+            own[name] = _of_kind(value, kind)
+        elif names := parameters.signature_names(value):
+            own[name] = ",".join(_of_kind(names, kind))
+        elif not leading and value.lower() != "cosmic":  # a file
+            own[name] = ""
     if not leading and settings.get("prior") and Path(settings["prior"], kind).expanduser().is_dir():
         own["prior"] = str(Path(settings["prior"], kind))
     return own
+
+
+def _of_kind(names: list[str], kind: str) -> list[str]:
+    """`names` without COSMIC's signatures of other kinds."""
+    record = channels.KINDS.get(kind)
+    prefix = channels.KINDS[record.collapses_to or kind].cosmic if record else ""
+    others = "|".join(other.cosmic for other in channels.KINDS.values() if other.cosmic not in ("", prefix))
+    return [name for name in names if not re.match(rf"({others})\d", name, re.IGNORECASE)]
 
 
 def _each_kind(

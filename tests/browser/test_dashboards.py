@@ -21,6 +21,7 @@ from playwright.sync_api import expect
 
 import sigkit
 from sigkit.launch import resources
+from sigkit.launch.widgets import studies
 
 ODD = ["<script>alert(1)</script>", "=1+1", "../x"]
 VCF_HEADER = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
@@ -188,7 +189,8 @@ def test_cutoff_then_profiles(server, page):
     expect(outlines).not_to_have_count(0)
 
     page.get_by_role("slider", name="Cut-off h").press("End")
-    expect(chart(page, "scores")).to_contain_text(re.compile("Sensitivity at h = (1.00|0.95)"))
+    highest = studies.shipped_at_every_cutoff()["cutoff"].max()
+    expect(chart(page, "scores")).to_contain_text(f"Sensitivity at h = {highest:.2f}")
     expect(chart(page, "matches").get_by_text("is new")).to_have_count(4)
     expect(outlines).to_have_count(0)
     expect(page.locator(".sk-tiles")).to_contain_text(

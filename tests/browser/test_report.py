@@ -75,4 +75,4 @@ def test_a_notebooks_chart_reads_in_a_dark_theme(page):
     page.evaluate("async chart => { await vegaEmbed('#chart', chart, {theme: 'dark', renderer: 'svg'}) }", chart)
     assert page.locator("svg.marks").evaluate("svg => svg.style.backgroundColor") == "white"
     inks = page.locator(".role-axis text, .role-title text").evaluate_all("all => all.map(t => t.getAttribute('fill'))")
-    assert set(inks) <= {plots.theme.INK, plots.theme.MUTED}
+    assert set(inks) == {plots.theme.INK, plots.theme.MUTED}

@@ -77,6 +77,13 @@ def test_share_means_one_thing():
         np.testing.assert_allclose(table["share"], mean[table.index])
 
 
+def test_one_of_anything_is_singular():
+    counts = pd.DataFrame({"a": 0, "b": 0}, sigkit.cosmic().index)
+    counts.iloc[0, 0] = 1
+    assert "from 1 substitution in 2 samples" in text_of(counts)
+    assert ">1 substitution" in text_of(counts[["a"]]) and "1 substitutions" not in text_of(counts[["a"]])
+
+
 def test_small_effects_keep_their_digits():
     html = views.table(pd.DataFrame({"lower": [0.109, 0.00012], "upper": [0.48, 0.00034]})).data
     assert all(f">{number}<" in html for number in ("0.109", "0.48", "0.00012", "0.00034"))

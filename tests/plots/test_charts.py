@@ -115,6 +115,11 @@ def test_only_what_no_mix_explains_is_new():
     assert sigkit.identify(blend, h=0.9)["identity"].item() == "a mix of SBS2 and SBS13"
 
 
+def test_colours_are_compared_in_oklab():
+    published = [[1, 0, 0], [0.628, 0.225, 0.126], [0.452, -0.032, -0.312]]  # of white, red and blue
+    np.testing.assert_allclose(theme.oklab(["#ffffff", "#ff0000", "#0000ff"]), published, atol=0.002)
+
+
 @given(st.lists(st.sampled_from(sigkit.cosmic().columns.tolist()), min_size=2, max_size=16, unique=True))
 def test_signatures_shown_together_can_be_told_apart(names):
     assert pdist(theme.oklab(theme.signature_scale(names)["range"])).min() >= 0.08

@@ -71,7 +71,7 @@ def kernel() -> Iterator[AsyncKernelManager]:
     It talks over sockets in a private folder, which other users of a shared node cannot open.
     """
     with resources.kernel_environment() as environment, tempfile.TemporaryDirectory(prefix="sigkit-") as private:
-        specs = Path(environment["JUPYTER_PATH"].split(":")[0], "kernels")
+        specs = Path(environment["JUPYTER_PATH"].split(os.pathsep)[0], "kernels")
         manager = _Manager(
             kernel_name=resources.KERNEL,
             kernel_spec_manager=KernelSpecManager(kernel_dirs=[str(specs)]),
@@ -138,11 +138,8 @@ def _execute(
             options = {"progress_bar": False, "stderr_file": _Terminal(), "km": manager, "start_timeout": 600}
             return papermill.execute_notebook(notebook, None, values, **options)
     except papermill.PapermillExecutionError as error:
-        cause = (
-            parameters.in_command_words(error.evalue)
-            if error.ename == "InputError"
-            else f"{error.ename}: {error.evalue}"
-        )
+        is_ours = error.ename == "InputError"
+        cause = parameters.in_command_words(error.evalue) if is_ours else f"{error.ename}: {error.evalue}"
         raise StageError(f"The {stage} stage stopped. {cause}") from None
     except RuntimeError:  # DeadKernelError, or a kernel that died while starting
         raise StageError(f"The {stage} stage stopped: its process was killed, perhaps for lack of memory.") from None

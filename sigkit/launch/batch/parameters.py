@@ -6,6 +6,7 @@ import json
 import re
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -93,12 +94,12 @@ def declared(stage: str) -> dict[str, Parameter]:
     found = {}
     for node in ast.parse("".join(lines)).body:
         if isinstance(node, ast.AnnAssign) and node.value:
-            name, annotation = ast.unparse(node.target), ast.unparse(node.annotation)
+            name = ast.unparse(node.target)
+            annotation = ast.unparse(node.annotation)
             item = annotation.removeprefix("list[").removesuffix("]")
             comment = lines[node.lineno - 1].partition("  # ")[2].strip()
-            found[name] = Parameter(
-                name, _SCALARS[item], item != annotation, ast.literal_eval(node.value), comment, (stage,)
-            )
+            default = ast.literal_eval(node.value)
+            found[name] = Parameter(name, _SCALARS[item], item != annotation, default, comment, (stage,))
     return found
 
 
@@ -121,16 +122,18 @@ def signature_names(text: str) -> list[str]:
 
 def input_files(values: dict[str, Any], deep: bool = False) -> list[Path]:
     """The files that parameters name, directly or through a pattern or a folder, and if `deep` its subfolders."""
-    named = [value for name, value in values.items() if name in FILES and isinstance(value, str | list) and value]
+    named = [value if isinstance(value, list) else [value] for name, value in values.items() if name in FILES]
     found: list[Path] = []
-    for text in (item for value in named for item in (value if isinstance(value, list) else [value])):
-        if not isinstance(text, str) or signature_names(text):
+    for text in chain.from_iterable(named):
+        if not isinstance(text, str) or not text or signature_names(text):
             continue
         path = Path(text if Path(text).exists() else text.split("=", 1)[-1]).expanduser()  # a cohort may be NAME=FILE
         if path.is_dir():
             found += sorted(path.rglob("*") if deep else path.iterdir())
+        elif path.exists():
+            found.append(path)
         else:
-            found += [path] if path.exists() else map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207
+            found += map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207
     return [path for path in found if path.is_file()]
 
 
@@ -156,6 +159,11 @@ def for_stage(stage: str, run_values: dict[str, Any]) -> dict[str, Any]:
     return {options[name].name: value for name, value in run_values.items() if stage in options[name].stages}
 
 
+def flag(name: str) -> str:
+    """A parameter's name as the command line spells it."""
+    return "--" + name.replace("_", "-")
+
+
 def in_command_words(message: str) -> str:
     """Spell a remedy such as ``genome=`` or ``name_by_file=True`` as the command line takes it."""
 
@@ -163,6 +171,7 @@ def in_command_words(message: str) -> str:
         name, value = found.groups()
         if name not in run_options():
             return found[0]
-        return ("--no-" if value == "False" else "--") + name.replace("_", "-") + " " * (value is None)
+        spelt = flag(f"no_{name}" if value == "False" else name)
+        return f"{spelt} " if value is None else spelt  # a value follows
 
     return re.sub(r"(?<![\w/.'=-])([a-z_]+)=(True|False|(?=[\s.,]))?", option, message)

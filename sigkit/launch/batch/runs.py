@@ -78,17 +78,13 @@ def _execute_into(
         notebook = execution.execute(stage, values | {"out": str(folder)}, manager)
     used, inputs, stored = _relocated([parameters.defaults(stage) | values, hashes.result(), notebook], scratch, out)
     notebook = nbformat.from_dict(stored)
-    for cell in notebook.cells:
-        if "injected-parameters" in cell.metadata.get("tags", ()):
-            cell.source = "\n".join(
-                f"{name} = {value!r}" for name, value in notebook.metadata.papermill.parameters.items()
-            )
+    injected = next(cell for cell in notebook.cells if "injected-parameters" in cell.metadata.get("tags", ()))
+    injected.source = "\n".join(f"{name} = {value!r}" for name, value in notebook.metadata.papermill.parameters.items())
     (folder / f"{stage}.ipynb").write_text(json.dumps(notebook, indent=1), encoding="utf-8")
     seed = {"seed": used["seed"]} if "seed" in used else {}
     inputs = storage.read_manifest(folder).get("inputs", {}) | inputs  # the reader knows those in subfolders
-    storage.write_manifest(
-        folder, stage_parameters=used, inputs=inputs, warnings=execution.warnings_in(notebook), **seed
-    )
+    warnings = execution.warnings_in(notebook)
+    storage.write_manifest(folder, stage_parameters=used, inputs=inputs, warnings=warnings, **seed)
     return used
 
 

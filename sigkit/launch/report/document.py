@@ -31,19 +31,16 @@ def report(results: Results) -> str:
     """The report of a cohort as HTML text: the answer first, and the workings last. One sample gets one page."""
     sample_pages = SamplePages(results)
     alone = bool(results.refits) and len(results.burden) == 1
+    workings = [sections.catalogue, sections.checks, sections.reading]
     parts = {
         "Processes": [sections.processes],
         "Signatures": [sections.signatures],
         "Groups": [sections.groups],
         "Beyond the reference": [sections.novelty],
         "Samples": [sections.samples],
-        "Workings" if results.refits or results.extractions else "Catalogue": [
-            sections.catalogue,
-            sections.checks,
-            sections.reading,
-        ],
+        "Workings" if results.refits or results.extractions else "Catalogue": workings,
     }
-    shown = {"Workings": parts["Workings"]} if alone else parts
+    shown = {"Workings": workings} if alone else parts
     blocks = {name: [_block(item) for part in own for item in part(results)] for name, own in shown.items()}
     asked = results.settings.get("refit", {}).get("pages", [])
     printed = list(results.burden.index) if alone or asked == ["all"] else asked
@@ -75,8 +72,7 @@ def summary(results: Results) -> list[str]:
 def about(results: Results) -> str:
     """What the cohort holds, in a line."""
     totals = results.burden.drop(columns="per_megabase", errors="ignore").sum()
-    counts = ", ".join(f"{total:,.0f} {unit}" for unit, total in totals.items())
-    return f"{counts} in {counted(len(results.burden), 'sample')}"
+    return f"{views.totals_in_words(totals.to_dict())} in {counted(len(results.burden), 'sample')}"
 
 
 def _block(item: Any) -> Block:

@@ -76,11 +76,10 @@ class Results:
             if kind not in (*self.cohort.kinds, self.cohort.kind or CUSTOM):
                 return False
             counts = self.cohort.catalogue if kind == CUSTOM else self.cohort.of_kind(kind).catalogue
-            same_samples = set(counts.columns) == set(fit.catalogue.columns)
-            cleaned = fit.task == "extract" and self.settings.get("extract", {}).get("ffpe")
-            if not (
-                same_samples and (cleaned or np.allclose(counts.sum()[fit.catalogue.columns], fit.catalogue.sum()))
-            ):
+            if set(counts.columns) != set(fit.catalogue.columns):
+                return False
+            formalin_removed = fit.task == "extract" and self.settings.get("extract", {}).get("ffpe")
+            if not formalin_removed and not np.allclose(counts.sum()[fit.catalogue.columns], fit.catalogue.sum()):
                 return False
         return True
 
@@ -110,7 +109,8 @@ class Results:
     @classmethod
     def load(cls, folder: storage.PathLike) -> "Results":
         """Open a run, or the folder of one stage."""
-        root, manifest = Path(folder).expanduser(), storage.read_manifest(folder)
+        root = Path(folder).expanduser()
+        manifest = storage.read_manifest(root)
         fits: dict[str, dict[str, Fit]] = {"refit": {}, "extract": {}}
         for fit in load_fits(root):
             fits[fit.task][channels.kind_of(fit.catalogue.index) or CUSTOM] = fit

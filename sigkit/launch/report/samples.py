@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sigkit import certainty, plots
+from sigkit import plots
 from sigkit.analyses.burden import unit_of
 from sigkit.analyses.processes import PROCESSES
 from sigkit.analyses.processes import RULE as PROCESS_RULE
@@ -24,6 +24,7 @@ from sigkit.results import Fit
 
 PAGES_IN_PACK = 100  # a browser unpacks one pack to open one page
 _LINES_ON_PAGE = 53  # of tables and charts, on A4; a longer page is printed smaller
+_LINES = {"spectrum": 11, "alert": 4, "process": 2.5}  # that each takes
 _MOST_ROWS = 7  # of a kind's signatures, unless more are present
 
 
@@ -33,32 +34,24 @@ class SamplePages:
     def __init__(self, results: Results) -> None:
         self.burden = results.burden.to_dict("index")
         self.groups = {} if results.groups is None else results.groups.dropna().to_dict()
-        self.processes = {} if results.processes is None else _by_sample(_surest_first(results.processes))
+        self.processes = {} if results.processes is None else _by_sample(results.processes, ["probability", "share"])
         self.scars = results.tables.get("scars", pd.DataFrame()).to_dict("index")
         self.kinds = {kind: _Kind(kind, fit) for kind, fit in results.refits.items()}
         self.charts = {kind: _chart(fit) for kind, fit in results.refits.items()}
         self.template = pages.template("sample.html")
-        has_verdicts = any(map(certainty.has_verdicts, results.refits.values()))
-        terms = [
-            f"**Processes.** {PROCESS_RULE} A process's share is of the substitutions." * bool(self.processes),
-            sections.SCARS * bool(self.scars),
-            f"{sections.SIGNATURE}, and the **interval** is where that probably lies. {certainty.RULE * has_verdicts}",
-            "In a spectrum, bars count each class of mutation and dots show what the signatures give. Their **cosine** "
-            "is 1 if they agree.",
-        ]
-        self.terms = pages.prose("\n\n".join(terms))
+        self.terms = pages.prose("\n\n".join(_terms(results)))
 
     def page(self, name: Any, alerts: Sequence[str] = ()) -> str:
         counts = {unit: count for unit, count in self.burden[name].items() if pd.notna(count)}
         rate = counts.pop("per_megabase", None)
         processes = self.processes.get(name, [])
         kinds = [kind.of(name) for kind in self.kinds.values() if name in kind.places]
-        lines = sum(len(kind["rows"]) + 11.0 for kind in kinds) + 4 * len(alerts)
-        lines += sum(2.5 for row in processes if row.verdict != "absent")
+        lines = sum(len(kind["rows"]) + _LINES["spectrum"] for kind in kinds) + _LINES["alert"] * len(alerts)
+        lines += sum(_LINES["process"] for row in processes if row.verdict != "absent")
         return self.template.render(
             name=name,
             group=self.groups.get(name),
-            counts=counts,
+            totals=views.totals_in_words(counts),
             rate=rate,
             alerts=alerts,
             headline=views.sample_findings(processes, sum(counts.values())),
@@ -87,33 +80,43 @@ class _Kind:
         self.fitted = layouts.central(fit.reconstruction).to_numpy().round(1)
         self.quality = fit.quality.filter(["cosine", "flagged"]).to_dict("records")
         rows = views.signature_rows(fit)
-        self.rows = _by_sample(rows.assign(cause=rows["signature"].map(aetiology()["cause"]).astype("str").fillna("")))
+        causes = rows["signature"].map(aetiology()["cause"]).astype("str").fillna("")
+        self.rows = _by_sample(rows.assign(cause=causes), ["share"])
 
     def of(self, name: Any) -> dict[str, Any]:
-        place, rows = self.places[name], self.rows.get(name, [])
-        few = self.observed[:, place].sum() < views.FEWEST_MUTATIONS
-        room = 0 if few else _MOST_ROWS - sum(row.verdict == "present" for row in rows)
+        place = self.places[name]
+        rows = self.rows.get(name, [])
+        values = [self.observed[:, place].tolist(), self.fitted[:, place].tolist()]
+        few = sum(values[0]) < views.FEWEST_MUTATIONS
         others = [row for row in rows if row.verdict != "present"]
-        rest = others[max(room, 0) :]
+        room = 0 if few else max(0, _MOST_ROWS - len(rows) + len(others))
+        rest = others[room:]
         return self.quality[place] | {
             "kind": self.kind,
             "unit": unit_of(self.kind),
             "few": few,
-            "counts": json.dumps(
-                [self.observed[:, place].tolist(), self.fitted[:, place].tolist()], separators=(",", ":")
-            ),
-            "rows": [row for row in rows if not any(row is left for left in rest)],
+            "counts": json.dumps(values, separators=(",", ":")),
+            "rows": [row for row in rows if row not in rest],
             "rest": rest,
         }
 
 
-def _surest_first(processes: pd.DataFrame) -> pd.DataFrame:
-    return processes.sort_values(["probability", "share"], ascending=False, kind="stable")
+def _terms(results: Results) -> Iterator[str]:
+    """Paragraphs that define the words on a page."""
+    if results.processes is not None:
+        yield f"**Processes.** {PROCESS_RULE} A process's share is of the substitutions."
+    if "scars" in results.tables:
+        yield sections.SCARS
+    yield f"{sections.SIGNATURE}, and the **interval** is where that probably lies.{sections.verdict_rule(results)}"
+    yield (
+        "In a spectrum, bars count each class of mutation and dots show what the signatures give. Their **cosine** "
+        "is 1 if they agree."
+    )
 
 
-def _by_sample(table: pd.DataFrame) -> dict[Any, list[Any]]:
+def _by_sample(table: pd.DataFrame, largest_first: list[str]) -> dict[Any, list[Any]]:
     rows = defaultdict(list)
-    for row in table.itertuples(index=False):
+    for row in table.sort_values(largest_first, ascending=False, kind="stable").itertuples(index=False):
         rows[row.sample].append(row)
     return rows
 

@@ -39,11 +39,17 @@ FLAGGED = (
 
 
 def _heading(kind: str, lead: str = "") -> Markdown:
-    return Markdown(f"### {f'{lead}{unit_of(kind)}'.capitalize()}" + f" ({kind})" * (kind in channels.KINDS))
+    words = f"{lead}{unit_of(kind)}".capitalize()
+    return Markdown(f"### {words} ({kind})" if kind in channels.KINDS else f"### {words}")
 
 
 def _in_units(table: pd.DataFrame, kind: str) -> pd.DataFrame:
     return table.round({"mutations": 0}).rename(columns={"mutations": unit_of(kind)})
+
+
+def verdict_rule(results: Results) -> str:
+    """The rule for verdicts on signatures, to follow a sentence, if any refit has them."""
+    return f" {certainty.RULE}" if any(map(certainty.has_verdicts, results.refits.values())) else ""
 
 
 def processes(results: Results) -> Items:
@@ -67,8 +73,7 @@ def signatures(results: Results) -> Items:
     """Each kind's known signatures, with their intervals."""
     if not results.refits:
         return
-    rule = f" {certainty.RULE}" if any(map(certainty.has_verdicts, results.refits.values())) else ""
-    yield Markdown(f"{SIGNATURE}; in a table of signatures, the mean over the samples.{rule}")
+    yield Markdown(f"{SIGNATURE}; in a table of signatures, the mean over the samples.{verdict_rule(results)}")
     for place, (kind, fit) in enumerate(results.refits.items()):
         yield _heading(kind)
         yield Finding(views.refit_findings(fit))
@@ -166,22 +171,24 @@ def _beyond(fit: Fit, reference: pd.DataFrame | None, h: float) -> Items:
     yield Finding(views.novelty_findings(fit, matches))
     if (matches.index == matches["best"]).any():
         yield "This rests on one fit of the reference's signatures together with as many others as the cohort needs."
-        if len(new := matches.index[matches["identity"] == NEW]):
+        new = matches.index[matches["identity"] == NEW]
+        if len(new):
             yield spectra(fit, new)
 
 
-def spectra(fit: Fit, names: pd.Index | None = None) -> Any:
-    """An extraction's signatures, by default all in use, with their intervals."""
+def spectra(fit: Fit, names: Any = None, *, height: float = 70, **options: Any) -> Any:
+    """A fit's signatures, by default all in use, with their intervals."""
     names = fit.summary.index if names is None else names
     ends = [fit.diagnostics.get(f"signature_{end}") for end in ("lower", "upper")]
-    return plots.spectrum(fit.signatures[names], *ends, height=70)
+    return plots.spectrum(fit.signatures[names], *ends, height=height, **options)
 
 
 def reading(results: Results) -> Items:
     """What was done with each file, and what became of each record."""
     mutations = results.cohort.mutations
     large = [records for records in (results.cohort.segments, results.cohort.rearrangements) if records]
-    if mutations and len(files := mutations.files):
+    if mutations and len(mutations.files):
+        files = mutations.files
         yield Markdown("### What was done with each file")
         common = os.path.commonpath([Path(file).absolute().parent for file in files["file"]])
         shown = files.assign(file=files["file"].str.removeprefix(f"{common}/")).sort_values("used", kind="stable")
@@ -197,14 +204,16 @@ def reading(results: Results) -> Items:
     yield account(ledger)
     yield from mutations.notes[len(mutations.alerts) :]
     yield from filter(None, (mutations.why_empty(kind) for kind in mutations.kinds if kind in channels.COSMIC_KINDS))
-    if (losses := (1 - ledger["counted"] / ledger["records"]).loc[lambda lost: lost > 0]).any():
-        yield from (plots.ledger(ledger), ledger.loc[losses.nlargest(20).index, ledger.any()])
+    lost = 1 - ledger["counted"] / ledger["records"]
+    worst = lost[lost > 0].nlargest(20).index
+    if len(worst):
+        yield from (plots.ledger(ledger), ledger.loc[worst, ledger.any()])
 
 
 def account(ledger: pd.DataFrame) -> str:
     """A ledger in a sentence."""
     drops = describe_drops(ledger)
-    totals = f"Counted {ledger['counted'].sum():,} of {ledger['records'].sum():,} records."
+    totals = f"Counted {ledger['counted'].sum():,} of {counted(ledger['records'].sum(), 'record')}."
     return totals + (f" Dropped: {drops}." if drops else "")
 
 
@@ -242,12 +251,11 @@ def checks(results: Results) -> Items:
     if extraction is not None and "rank_evidence" in extraction.diagnostics:
         yield Markdown("### How many signatures to extract")
         yield plots.rank_evidence(extraction)
-    others = {
-        name: fit for name, fit in results.checks.items() if name not in (JOINT, extraction and extraction.method)
-    }
-    if extraction is not None and others:
-        yield Markdown("### Agreement between extraction methods")
-        yield plots.comparison(sigkit.Comparison.of({extraction.method: extraction} | others))
+    if extraction is not None:
+        others = {name: fit for name, fit in results.checks.items() if name not in (JOINT, extraction.method)}
+        if others:
+            yield Markdown("### Agreement between extraction methods")
+            yield plots.comparison(sigkit.Comparison.of({extraction.method: extraction} | others))
     if (local := results.tables.get("local_exposures")) is not None:
         yield Markdown("### Signatures along the genome")
         for name, own in local.groupby(level="sample", sort=False):

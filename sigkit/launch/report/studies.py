@@ -33,7 +33,8 @@ def study_findings(study: Study) -> Iterator[str]:
         (study.mse, "mse", "refits with the least error: its mean squared error"),
         (study.reconstruction, "reconstruction_error", "rebuilds the real cohorts best: its error"),
     ):
-        if len(errors := table.groupby("method")[score].mean().dropna().sort_values()):
+        errors = table.groupby("method")[score].mean().dropna().sort_values()
+        if len(errors):
             beside = f", against {errors.iloc[1]:,.0f} for {errors.index[1]}" if len(errors) > 1 else ""
             yield f"Of {counted(len(errors), 'method')}, {errors.index[0]} {words} is {errors.iloc[0]:,.0f}{beside}."
     for task, timing in study.timing.dropna(subset="seconds").groupby("task"):
@@ -44,7 +45,8 @@ def study_findings(study: Study) -> Iterator[str]:
 
 
 def _leader(standings: pd.DataFrame, score: str, feat: str, h: float) -> str:
-    best, others = standings.iloc[0], standings.iloc[1:]
+    best = standings.iloc[0]
+    others = standings.iloc[1:]
     sentence = f"{best['method']} {feat}: its {score.replace('f1', 'F1')} is {best[score]:.0%} at h = {h:g}."
     if others.empty:
         return f"{sentence} No other method was run."
@@ -57,9 +59,8 @@ def _samples_needed(summary: pd.DataFrame, method: str) -> str:
     designs = summary.query("method == @method").groupby(["samples", "mutations"])["sensitivity"].mean().dropna()
     enough = designs[designs >= ENOUGH]
     samples, mutations = enough.index[0] if len(enough) else designs.idxmax()
-    design = (
-        f"{counted(samples, 'sample')} of {mutations:,.0f} mutations, where it finds {designs[samples, mutations]:.0%}"
-    )
+    found = designs[samples, mutations]
+    design = f"{counted(samples, 'sample')} of {counted(mutations, 'mutation')}, where it finds {found:.0%}"
     if len(enough):
         return f"The smallest cohort tried in which {method} finds {ENOUGH:.0%} of them has {design}. {_PLAN}"
     return f"No cohort tried is enough for {method} to find {ENOUGH:.0%} of them. The best has {design}. {_PLAN}"
@@ -67,14 +68,17 @@ def _samples_needed(summary: pd.DataFrame, method: str) -> str:
 
 def simulation_findings(simulation: Simulation) -> Iterator[str]:
     """What was simulated, what will be hard to recover, and how the shipped study fared on that profile."""
-    totals, made, name = simulation.catalogue.sum(), simulation.exposures.mean(axis=1), simulation.profile.name
+    totals = simulation.catalogue.sum()
+    made = simulation.exposures.mean(axis=1)
+    name = simulation.profile.name
     empty = f" {counted((totals == 0).sum(), 'sample')} came out empty." if (totals == 0).any() else ""
     yield (
         f"Simulated {counted(len(totals), 'sample')} with a mean of {totals.mean():,.0f} mutations, from "
         f"{counted(len(made), 'signature')} of the {name} profile.{empty}"
     )
     cosines = similarity(simulation.signatures, simulation.signatures).stack()
-    if len(cosines := cosines[[first != second for first, second in cosines.index]]):
+    cosines = cosines[[first != second for first, second in cosines.index]]
+    if len(cosines):
         yield (
             f"Hardest to recover: {made.idxmin()}, with {made.min():,.0f} mutations a sample, and the most alike, "
             f"{' and '.join(map(str, cosines.idxmax()))} (cosine {cosines.max():.2f})."

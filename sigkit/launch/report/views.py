@@ -1,7 +1,7 @@
 """The tables and sentences that notebooks and reports show."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -13,7 +13,7 @@ from sigkit.analyses.matching import NEW
 from sigkit.analyses.processes import PROCESSES
 from sigkit.analyses.verdicts import share_table
 from sigkit.certainty import VERDICTS, has_verdicts
-from sigkit.errors import counted
+from sigkit.errors import and_more, counted
 from sigkit.reference.annotation import aetiology
 from sigkit.results import Fit
 
@@ -85,6 +85,11 @@ def leading_spectra(catalogue: pd.DataFrame, samples: int = 3) -> pd.DataFrame:
     return pd.concat([mean, largest], axis=1) if len(totals) > 1 else largest
 
 
+def totals_in_words(totals: Mapping[str, float]) -> str:
+    """Such as "1,200 substitutions, 1 indel", from counts by their units in the plural."""
+    return ", ".join(counted(total, unit.removesuffix("s")) for unit, total in totals.items())
+
+
 def too_few(totals: pd.Series) -> str:
     """A sentence if most samples have too few mutations to say much, or else nothing."""
     if totals.median() >= FEWEST_MUTATIONS:
@@ -113,28 +118,33 @@ def _first_names(names: pd.Series, room: int = 64) -> str:
     """As many of `names` as fit in about `room` characters."""
     texts = names.astype("str")
     shown = max(1, int(((texts.str.len() + 2).cumsum() <= room).sum()))
-    return ", ".join(texts[:shown]) + f", and {len(names) - shown:,} more" * (len(names) > shown)
+    return and_more(", ".join(texts[:shown]), 1 + len(names) - shown)
 
 
 def process_findings(processes: pd.DataFrame, catalogue: pd.DataFrame) -> str:
     """A cohort's verdicts on processes in a few sentences."""
-    counts, samples = process_table(processes), processes["sample"].nunique()
+    samples = processes["sample"].nunique()
     if samples == 1:
         return sample_findings(list(processes.itertuples()), catalogue.to_numpy().sum())
+    counts = process_table(processes)
     named = ", ".join(f"{name} in {number:,}" for name, number in counts["present"].items() if number)
     sentences = [too_few(catalogue.sum()), f"Present, of {samples:,} samples: {named}." if named else _NONE_PRESENT]
-    if len(cleared := counts.index[counts["absent"] == samples]):
+    cleared = counts.index[counts["absent"] == samples]
+    if len(cleared):
         sentences.append(f"Absent from all: {', '.join(cleared)}.")
     return " ".join(filter(None, sentences))
 
 
 def sample_findings(processes: list[Any], mutations: float) -> str:
     """One sample's rows of `sigkit.processes` in a few sentences."""
-    few = f"Too few mutations ({mutations:,.0f}) to tell most processes. " if mutations < FEWEST_MUTATIONS else ""
+    few = mutations < FEWEST_MUTATIONS
     named = {verdict: ", ".join(row.process for row in processes if row.verdict == verdict) for verdict in VERDICTS}
-    present = f"Present: {named['present']}." if named["present"] else _NONE_PRESENT * bool(processes)
-    doubtful = f" Cannot tell: {named['cannot tell']}." if named["cannot tell"] and not few else ""
-    return few + present + doubtful
+    sentences = [f"Too few mutations ({mutations:,.0f}) to tell most processes."] if few else []
+    if processes:
+        sentences.append(f"Present: {named['present']}." if named["present"] else _NONE_PRESENT)
+    if named["cannot tell"] and not few:
+        sentences.append(f"Cannot tell: {named['cannot tell']}.")
+    return " ".join(sentences)
 
 
 def signature_rows(fit: Fit) -> pd.DataFrame:
@@ -160,9 +170,16 @@ def signature_table(fit: Fit) -> pd.DataFrame:
 def sample_signatures(fit: Fit, name: str) -> pd.DataFrame:
     """One sample's signatures: mutations, share, its interval, the probability of being present, and the verdict."""
     rows = signature_rows(fit)
-    rows = rows[rows["sample"] == name].set_index("signature")
-    rows.insert(3, "interval", [interval(*ends) for ends in zip(rows["lower"], rows["upper"], strict=True)])
-    return rows.drop(columns=["sample", "lower", "upper"]).dropna(axis=1, how="all")
+    rows = rows[rows["sample"] == name].drop(columns="sample").set_index("signature")
+    return with_intervals(rows, fit.diagnostics.get("level"))
+
+
+def with_intervals(rows: pd.DataFrame, level: float | None = None) -> pd.DataFrame:
+    """Rows of estimates, the largest share first, with the ends of its interval as one labelled column."""
+    ends = list(map(interval, rows["lower"], rows["upper"]))
+    title = f"{level:.0%} interval of share" if level else "interval of share"
+    rows = rows.assign(lower=ends).rename(columns={"lower": title}).drop(columns="upper")
+    return rows.sort_values("share", ascending=False, kind="stable").dropna(axis=1, how="all")
 
 
 def interval(lower: float, upper: float) -> str | None:
@@ -195,10 +212,14 @@ def _joined(rows: pd.DataFrame, texts: pd.Series) -> pd.Series:
     return pd.Series({sample: ", ".join(line) for sample, line in lines.items()}, dtype="str")
 
 
+def _unit(fit: Fit) -> str:
+    return unit_of(channels.kind_of(fit.catalogue.index) or "")
+
+
 def refit_findings(fit: Fit) -> str:
     """A refit in a sentence, which names as present only what has that verdict."""
-    totals, unit = fit.catalogue.sum(), unit_of(channels.kind_of(fit.catalogue.index) or "")
-    few = f"Too few {unit} in most samples (median {totals.median():,.0f}). " if too_few(totals) else ""
+    totals = fit.catalogue.sum()
+    few = f"Too few {_unit(fit)} in most samples (median {totals.median():,.0f}). " if too_few(totals) else ""
     if has_verdicts(fit):
         present = _verdict_counts(share_table(fit), "signature")["present"].sort_values(ascending=False, kind="stable")
         named = pd.Series([f"{name} in {number:,}" for name, number in present[present > 0].items()])
@@ -219,20 +240,20 @@ def extraction_findings(fit: Fit, matches: pd.DataFrame | None) -> str:
     own = matches.loc[fit.summary.index].query("signature != best")
     words = own["identity"].mask(own["identity"] == own["best"], "like " + own["best"].astype("str"))
     named = "; ".join(f"{name} is {identity}" for name, identity in words.items())
-    return f"{found}{': ' * bool(named)}{named}."
+    return f"{found}: {named}." if named else f"{found}."
 
 
 def novelty_findings(fit: Fit, matches: pd.DataFrame) -> str:
     """Whether the reference lacks something, from an extraction and its `matches`."""
-    if len(new := matches.index[matches["identity"] == NEW]):
+    new = matches.index[matches["identity"] == NEW]
+    if len(new):
         shares = ", ".join(f"{name} ({fit.summary.at[name, 'share']:.0%} of the average sample)" for name in new)
         found = f"No reference signature, and no mix of a few, explains {shares}."
     else:
         found = "Every signature found is a reference signature, or a mix of a few."
     if too_few(fit.catalogue.sum()):
         return f"Too few mutations to tell whether the reference lacks anything. {found}"
-    unit = unit_of(channels.kind_of(fit.catalogue.index) or "")
-    return f"The {unit} need {'something' if len(new) else 'nothing'} new. {found}"
+    return f"The {_unit(fit)} need {'something' if len(new) else 'nothing'} new. {found}"
 
 
 def artefact_findings(fit: Fit) -> str:
@@ -240,7 +261,8 @@ def artefact_findings(fit: Fit) -> str:
     rows = signature_rows(fit)
     rows = rows[rows["signature"].isin(aetiology().query("artefact").index) & (rows["verdict"] == "present")]
     shares = rows.groupby("sample", observed=True)["share"].sum().sort_values(ascending=False)
-    if (affected := shares.index[shares >= 0.25]).empty:
+    affected = shares.index[shares >= 0.25]
+    if affected.empty:
         return ""
     names = ", ".join(rows.loc[rows["sample"].isin(affected), "signature"].unique())
     samples = f"{counted(len(affected), 'sample')}: {_first_names(affected.to_series(), 120)}"

@@ -59,9 +59,8 @@ def serve(
         from sigkit.launch.server.voila_app import Server
 
         opener = Path(scratch, "open.html") if open_browser else None
-        server = Server(
-            _pages(notebooks, Path(scratch)), sockets, partial(_announce, sockets[0].getsockname()[1], opener)
-        )
+        announce = partial(_announce, sockets[0].getsockname()[1], opener)
+        server = Server(_pages(notebooks, Path(scratch)), sockets, announce)
         server.initialize([])
         server.start()
 
@@ -81,8 +80,6 @@ def _pages(notebooks: Path | None, scratch: Path) -> Path:
 
 
 def _bind(port: int | None) -> list[Any]:
-    if port is not None and not 0 <= port <= 65535:
-        raise InputError(f"The port must be from 0 to 65535, not {port}.")
     for candidate in PORTS if port is None else [port]:
         try:
             return netutil.bind_sockets(candidate, HOST)

@@ -80,7 +80,8 @@ class Server(Voila):
 
     def __init__(self, notebooks: Path, sockets: list[Any], on_ready: Callable[[str], None]) -> None:
         super().__init__(config=_settings(notebooks))
-        self._sockets, self._on_ready = sockets, on_ready
+        self._sockets = sockets
+        self._on_ready = on_ready
 
     def init_handlers(self) -> list[Any]:
         home = (r"/(?:voila/tree/?)?", web.RedirectHandler, {"url": FIRST_PAGE, "permanent": False})

@@ -10,6 +10,7 @@ import ipywidgets as widgets
 import pandas as pd
 
 from sigkit import plots, storage
+from sigkit.errors import counted
 from sigkit.launch.report import views
 from sigkit.launch.widgets.frontend import Panel
 from sigkit.launch.widgets.jobs import Job, explained
@@ -51,7 +52,8 @@ def tiles(figures: Mapping[str, object]) -> Html:
 
 def counts(**numbers: float) -> dict[str, str]:
     """Figures for `tiles`, from numbers named in the singular: ``counts(empty_sample=2)`` is 2 empty samples."""
-    return {name.replace("_", " ") + "s" * (round(number) != 1): f"{number:,.0f}" for name, number in numbers.items()}
+    phrases = (counted(number, name.replace("_", " ")).partition(" ") for name, number in numbers.items())
+    return {label: figure for figure, _, label in phrases}
 
 
 def _words(value: object) -> str:

@@ -7,6 +7,7 @@ import ipywidgets as widgets
 
 from sigkit import channels, plots
 from sigkit.analyses import processes
+from sigkit.analyses.burden import unit_of
 from sigkit.extraction import api as extraction
 from sigkit.launch.report import pages, views
 from sigkit.launch.widgets import details
@@ -100,8 +101,7 @@ class CohortPage(Page):
 def _heading(page: CohortPage) -> Card:
     def draw(chosen: Selection) -> dict[str, Any]:
         totals = chosen.cohort.catalogue.sum()
-        unit = channels.KINDS[chosen.kind].unit if chosen.kind in channels.KINDS else "counts"
-        figures = counts(sample=len(totals), **{unit.removesuffix("s"): totals.sum()})
+        figures = counts(sample=len(totals), **{unit_of(chosen.kind).removesuffix("s"): totals.sum()})
         figures["in the median sample"] = f"{totals.median():,.0f}"
         alerts = getattr(chosen.cohort.mutations, "alerts", ())
         warnings = {f"alert-{place}": warning(without_paths(alert)) for place, alert in enumerate(alerts)}

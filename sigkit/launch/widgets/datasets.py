@@ -69,7 +69,7 @@ class Dataset:
         return {
             **{name: options[0] for name, options in self._origins.items()},
             "kind": kind,
-            "groups": self._own_groups(),
+            "groups": "" if self.saved.groups is None else str(self.saved.groups.name),
             "method": fit.method if fit else run["method"],
             "rank": (fit and fit.parameters.get("rank")) or AUTOMATIC,
             "COSMIC": next((version for version in versions if version in references), None),
@@ -92,9 +92,6 @@ class Dataset:
             return []
         names = {"", *sheet.index.map(str).str.casefold()}
         return [name for name in sheet if not sheet[name].astype("str").str.casefold().isin(names).all()]
-
-    def _own_groups(self) -> str:
-        return "" if self.saved.groups is None else str(self.saved.groups.name)
 
     def options(self) -> dict[str, Any]:
         """What each control that chooses the cohort can be set to."""

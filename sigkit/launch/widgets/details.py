@@ -9,7 +9,7 @@ import sigkit
 from sigkit import plots
 from sigkit.analyses.matching import NEW
 from sigkit.errors import InputError, counted
-from sigkit.launch.report import views
+from sigkit.launch.report import sections, views
 from sigkit.launch.widgets.cards import Card, heading, warning
 from sigkit.launch.widgets.findings import Fitted, Judged
 from sigkit.launch.widgets.page import WIDTH, field
@@ -24,16 +24,6 @@ def sample_named(typed: str, samples: pd.Index) -> object | None:
     return None
 
 
-def _with_intervals(rows: pd.DataFrame, level: float | None) -> pd.DataFrame:
-    """Rows of estimates, the largest share first, with the ends of its interval as one labelled column."""
-    title = f"{level:.0%} interval of share" if level else "interval of share"
-    rows = rows.sort_values("share", ascending=False, kind="stable").dropna(axis=1, how="all")
-    if "lower" in rows:
-        ends = [views.interval(*pair) for pair in zip(rows["lower"], rows["upper"], strict=True)]
-        rows.insert(rows.columns.get_loc("lower"), title, ends)
-    return rows.drop(columns=["lower", "upper"], errors="ignore")
-
-
 def sample_card(page: Any) -> Card:
     """One sample's spectrum, reconstruction and residual, and its signatures with their doubt."""
 
@@ -41,14 +31,14 @@ def sample_card(page: Any) -> Card:
         fit = fitted.fit
         if (name := sample_named(page.sample.value, fit.catalogue.columns)) is None:
             return {"unknown": warning(f"No sample is named '{page.sample.value}'.")}
-        rows = fitted.table[fitted.table["sample"] == name]
+        rows = fitted.table[fitted.table["sample"] == name].drop(columns="sample").set_index("signature")
         shown = {}
         if fit.quality.loc[name].get("flagged", False):
             shown["flag"] = warning("Flagged: these signatures do not describe this sample well, so read it with care.")
         return shown | {
             "sample": plots.sample(fit, name, width=WIDTH),
             "intervals": plots.intervals(fit, name, width=300),
-            "shares": _with_intervals(rows.drop(columns="sample").set_index("signature"), fit.diagnostics.get("level")),
+            "shares": views.with_intervals(rows, fit.diagnostics.get("level")),
         }
 
     meaning = "What was seen, what the signatures explain, and what is left. A share is a part of its mutations."
@@ -60,14 +50,15 @@ def evidence_card(page: Any) -> Card:
     """The reasons for one sample's verdicts on processes."""
 
     def draw(judged: Judged) -> dict[str, Any]:
-        if (table := judged.table) is None:
-            return {}
-        if (name := sample_named(page.sample.value, pd.Index(table["sample"].unique()))) is None:
+        table = judged.table
+        name = None if table is None else sample_named(page.sample.value, pd.Index(table["sample"].unique()))
+        if table is None or name is None:
             return {}
         rows = table[table["sample"] == name].drop(columns="sample").set_index("process")
-        rows = _with_intervals(rows, None).sort_values("probability", ascending=False, kind="stable")
+        rows = views.with_intervals(rows).sort_values("probability", ascending=False, kind="stable")
         shown = {"name": heading(str(name), 3), "evidence": rows}
-        if (cohort := judged.selection.cohort).segments is not None:
+        cohort = judged.selection.cohort
+        if cohort.segments is not None:
             with suppress(InputError):  # scars need a human build
                 shown["scars"] = cohort.segments.scars(cohort.catalogue.attrs.get("build")).filter([name], axis=0)
         return shown
@@ -84,14 +75,12 @@ def signature_card(page: Any) -> Card:
         page.offer(page.signature, fit.summary.index.tolist() or fit.signatures.columns.tolist())
         name = page.signature.value
         rows = fitted.table[(fitted.table["signature"] == name) & (fitted.table["mutations"] >= 0.5)]
-        ends = [fit.diagnostics.get(f"signature_{end}") for end in ("lower", "upper")]
+        rows = rows.drop(columns="signature").set_index("sample")
         return {
             "cause": heading(f"{name}: {_cause(fitted, name)}", 3),
             "count": f"It is given mutations in {len(rows):,} of {counted(fit.catalogue.shape[1], 'sample')}.",
-            "signature": plots.spectrum(fit.signatures[[name]], *ends, width=WIDTH),
-            "carriers": _with_intervals(
-                rows.drop(columns="signature").set_index("sample"), fit.diagnostics.get("level")
-            ),
+            "signature": sections.spectra(fit, [name], width=WIDTH, height=100),
+            "carriers": views.with_intervals(rows, fit.diagnostics.get("level")),
         }
 
     choice = field(page.signature, "Click a signature in the exposures, or choose it here.")
@@ -105,8 +94,9 @@ def _cause(fitted: Fitted, name: str) -> str:
         return causes[name]
     if fitted.reference is None or fitted.fit.task == "refit":
         return "no known cause"
-    found = sigkit.identify(fitted.fit.signatures[[name]], fitted.reference).iloc[0]
+    h = fitted.selection.data.run_settings("extract")["h"]
+    found = sigkit.identify(fitted.fit.signatures[[name]], fitted.reference, h).iloc[0]
     closest = f"{found['best']} (cosine {found['cosine']:.2f})"
     if found["match"] == NEW:
-        return f"{found['identity']}; the closest known signature is {closest}"
+        return f"{found['identity']} at h = {h:g}; the closest known signature is {closest}"
     return f"resembles {closest}. {causes.get(found['best'], 'Its cause is unknown')}"

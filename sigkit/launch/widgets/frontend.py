@@ -109,7 +109,8 @@ class Upload(anywidget.AnyWidget):
             with self._paths[message["place"]].open("ab") as file:
                 file.write(buffers[0])
         else:
-            folder, self._folder = self._folder, None
+            folder = self._folder
+            self._folder = None
             self._on_files(folder, self._paths)
 
     def _start(self, names: list[str], size: int) -> None:
@@ -117,7 +118,8 @@ class Upload(anywidget.AnyWidget):
         if size > MOST_UPLOAD_BYTES or len(names) > MOST_UPLOAD_FILES:
             limits = f"{MOST_UPLOAD_BYTES / 1e9:g} GB in {MOST_UPLOAD_FILES:,} files"
             raise ValueError(f"the limit is {limits}. Use sigkit run, and open its folder here.")
-        self._folder, self._size = Path(tempfile.mkdtemp(prefix="sigkit-upload-")), size
+        self._folder = Path(tempfile.mkdtemp(prefix="sigkit-upload-"))
+        self._size = size
         self._paths = [self._folder / Path(name).name for name in names]
         for path in self._paths:
             path.touch(exist_ok=False)

@@ -17,7 +17,7 @@ from sigkit.launch.widgets import FOLDER_VARIABLE, GENOME_VARIABLE, sources, upl
 from sigkit.launch.widgets.datasets import Dataset, Selection
 from sigkit.launch.widgets.frontend import Upload
 from sigkit.launch.widgets.jobs import Job, without_paths
-from sigkit.launch.widgets.page import Page, field
+from sigkit.launch.widgets.page import Page, field, styled
 from sigkit.launch.widgets.shelf import Shelf
 from sigkit.launch.widgets.steps import Settings, Step
 from sigkit.storage import PathLike
@@ -84,19 +84,17 @@ class Picker:
         self.selection.listeners.append(self._remember)
 
         meaning = "Count matrices, a MAF or VCFs, with their sheet" + ("." if self._genomes else " and FASTA.")
-        meaning += f" No results were found in {root.name}." if root and not runs else ""
+        if root and not runs:
+            meaning += f" No results were found in {root.name}."
         self.fields = [field(self.choice, meaning, self.upload, self.custom)]
-        if failed := sources.failures_in(root) if root else {}:
-            lines = "".join(
-                f"<p><b>{escape(name)}</b>: {escape(without_paths(why))}</p>" for name, why in failed.items()
-            )
-            self.fields.append(widgets.HTML(f"<h3>Cohorts that failed</h3>{lines}").add_class("sk-failures"))
+        if root and (failed := sources.failures_in(root)):
+            lines = [f"<p><b>{escape(name)}</b>: {escape(without_paths(why))}</p>" for name, why in failed.items()]
+            self.fields.append(styled(widgets.HTML("".join(["<h3>Cohorts that failed</h3>", *lines])), "failures"))
         if self._genomes:
             self.fields.append(field(self.genome, "The reference that uploaded variants were called on."))
         self.fields.append(field(self.kind, "Each kind that the data gives has its own signatures."))
-        self.fields.append(
-            field(self.build, "What the samples were aligned to, and what was sequenced.", self.territory)
-        )
+        meaning = "What the samples were aligned to, and what was sequenced."
+        self.fields.append(field(self.build, meaning, self.territory))
         if grouped:
             self.fields.append(field(self.group, "A column of the sheet, such as cancer type.", self.sheet_upload))
 
@@ -146,7 +144,8 @@ class Picker:
             data = result.value.data
             own = data.own_settings(self._task)
             self._shelf.put("last", value=data.name)
-            self._choose(data.name, {key: None if own.get(key) == to else to for key, to in result.settings.items()})
+            changed = {name: None if own.get(name) == value else value for name, value in result.settings.items()}
+            self._choose(data.name, changed)
 
     def _choose(self, name: str, settings: Settings) -> None:
         self._shelf.put("choices", name, value=self._shelf.get("choices", name, default={}) | settings)

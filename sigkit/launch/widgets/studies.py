@@ -62,7 +62,7 @@ def shipped_card(page: Page) -> Card:
     def draw(summary: pd.DataFrame) -> dict[str, Any]:
         shown = summary[summary["method"].isin(methods.value)]
         chart = plots.score_chart(shown, score.value, against.value, width=WIDTH)
-        return {"shipped-study": chart, "shipped-scores": File("Scores", shown.copy)}
+        return {"shipped-study": chart, "shipped-scores": File("Scores", shown.assign(rank="given").copy)}
 
     step = Step(page, "Opening the study", lambda *_: summary, when="now")
     step.run()
@@ -115,7 +115,8 @@ def _studied(study: Study) -> dict[str, Any]:
         reason = without_paths(failure.error.removeprefix("InputError: "))
         shown[f"failure-{place}"] = warning(f"{failure.method} failed in {failure.cells:,} of its cohorts: {reason}")
     chart = plots.cutoff_scores(study.summary, width=WIDTH)
-    return shown | {"new-study": chart, "study-scores": File("Scores at every h", study.summary.copy)}
+    scores = study.summary.assign(rank="given")
+    return shown | {"new-study": chart, "study-scores": File("Scores at every h", scores.copy)}
 
 
 def plan_card(page: Any) -> Card:

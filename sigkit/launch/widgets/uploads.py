@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 import sigkit
-from sigkit.errors import InputError
+from sigkit.errors import InputError, and_more
 from sigkit.files.detection import holds_channels
 from sigkit.files.text.discovery import INDEX_SUFFIXES
 from sigkit.files.variants.sources import holds_calls, lists_files
@@ -61,7 +61,7 @@ def read(paths: list[Path], genome: Path | None, custom_channels: bool, shelf: P
     sheets = [path for path in paths if len(paths) > 1 and _is_sheet(path)]
     sheets = sheets if len(sheets) == 1 else []
     paths = [path for path in paths if path not in sheets]
-    name = f"Upload: {paths[0].name}" + (f" and {len(paths) - 1:,} more" if len(paths) > 1 else "")
+    name = f"Upload: {and_more(paths[0].name, len(paths))}"
     cohort = _cohort(paths, genome, custom_channels)
     settings = parameters.defaults("catalogue") | {"genome": genome if cohort.mutations else ""}
     results = replace(stages.catalogue(cohort, settings), settings={})  # the tests that need the genome, before it goes

@@ -9,8 +9,9 @@ import pytest
 
 import sigkit
 from sigkit import channels
+from sigkit.analyses.matching import similarity
 from sigkit.launch import resources
-from sigkit.launch.widgets import cohort, cutoff, profiles
+from sigkit.launch.widgets import cohort, cutoff, profiles, studies
 from sigkit.launch.widgets.cohort import CohortPage
 from sigkit.launch.widgets.cutoff import CutoffPage
 from sigkit.launch.widgets.profiles import ProfilesPage
@@ -101,9 +102,34 @@ def test_a_mix_is_not_new_on_the_cutoff_page(visitor, tmp_path):
     assert table["identity"].tolist() == ["SBS4", "a mix of SBS2 and SBS13", "new"]
     assert name.endswith("_nmf_rank-3_COSMIC-3.6_h-0.95.tsv") and set(table["h"]) == {0.95}
     assert "<b>1</b> explained by a mix</div><div><b>1</b> new" in visitor.shown(page, "summary")
-    scores = visitor.download(page, "scores", "shipped-scores")[1]
-    assert set(scores["rank"]) == {"given"}
-    assert scores["cutoff"].nunique() == (51 if sigkit.shipped_study().cosines else 6)
+
+
+def test_a_run_names_a_signature_at_its_own_cutoff_on_the_cohort_page_too(visitor, tmp_path):
+    blend = (sigkit.cosmic()[["SBS2", "SBS13"]] @ [0.7, 0.3]).to_frame("a")  # a cosine of 0.93 to SBS2
+    exposures = pd.DataFrame({"s": [5000.0]}, ["a"])
+    fit = sigkit.Fit("nmf", (blend @ exposures).round(), blend, exposures, parameters={"rank": 1})
+    fit.save(tmp_path)
+    sigkit.storage.write_manifest(tmp_path, stage="extract", stage_parameters={"h": 0.97, "method": "nmf"})
+    page = visitor.open(CohortPage, tmp_path, cards=["signature"])
+    assert "a: a mix of SBS2 and SBS13 at h = 0.97" in visitor.shown(page, "signature")
+
+
+def test_the_shipped_study_is_scored_at_every_place_of_the_slider(visitor, monkeypatch):
+    truth = sigkit.simulate("melanoma", 1).signatures
+
+    def blurred(catalogue, rank, seed):
+        return truth.assign(Signature_7=truth["Signature_7"] + 0.03)
+
+    cosine = similarity(blurred(None, None, None), truth).at["Signature_7", "Signature_7"]
+    study = sigkit.evaluate([blurred], ["melanoma"], [5, 30], [1000], [0.8], 2, workers=1)
+    monkeypatch.setattr(studies, "shipped", lambda: study)
+    monkeypatch.setattr(studies, "shipped_at_every_cutoff", studies.shipped_at_every_cutoff.__wrapped__)
+    scores = visitor.download(visitor.open(CutoffPage, cards=["scores"]), "scores", "shipped-scores")[1]
+    assert scores["cutoff"].tolist() == pytest.approx(np.linspace(0.5, 1, 51))
+    assert set(scores["rank"]) == {"given"} and 0.55 < cosine < 0.95
+    below_one = scores[:-1]
+    expected = np.where(below_one["cutoff"] <= cosine, 1, 1 - 1 / truth.shape[1])
+    np.testing.assert_allclose(below_one["sensitivity"], expected)
 
 
 def test_missed_signatures_are_those_that_sensitivity_counts():

@@ -166,13 +166,12 @@ def test_a_matrix_keeps_its_sheet(visitor, page, order):
 def test_an_exome_shows_its_territory_and_a_change_reaches_the_next_page(visitor, page):
     exome = sigkit.simulate({"SBS1": 1, "SBS5": 2, "SBS4": 2}, 20, 300, signatures=sigkit.cosmic(exome=True)).catalogue
     visitor.upload(page, {"exome.csv": exome.to_csv()})
-    used = re.search("genome|exome", sigkit.read_cohort(exome).reference()[1])[0]
-    assert f"build: GRCh37 (assumed) · territory: {used} (" in visitor.shown(page, "heading")
-    page.picker.territory.value = other = "exome" if used == "genome" else "genome"
+    assert "build: GRCh37 (assumed) · territory: exome (inferred)" in visitor.shown(page, "heading")
+    page.picker.territory.value = "genome"
     visitor.choose(page, page.picker.build, "GRCh38")
     cutoff = visitor.open(CutoffPage, cards=["summary"])
     assert "data: Upload: exome.csv" in visitor.shown(cutoff, "summary")
-    assert f"for the GRCh38 {other}" in visitor.shown(cutoff, "summary")
+    assert "for the GRCh38 genome" in visitor.shown(cutoff, "summary")
 
 
 @pytest.mark.parametrize(
