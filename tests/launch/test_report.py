@@ -1,6 +1,7 @@
 """What the report says. The browser tests show that it draws."""
 
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -81,7 +82,7 @@ def test_one_of_anything_is_singular():
     counts = pd.DataFrame({"a": 0, "b": 0}, sigkit.cosmic().index)
     counts.iloc[0, 0] = 1
     assert "from 1 substitution in 2 samples" in text_of(counts)
-    assert ">1 substitution" in text_of(counts[["a"]]) and "1 substitutions" not in text_of(counts[["a"]])
+    assert re.search(r'"quiet">1 substitution\b', text_of(counts[["a"]]))
 
 
 def test_small_effects_keep_their_digits():
