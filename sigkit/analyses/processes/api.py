@@ -1,7 +1,6 @@
 """`processes`: from any source to a table of verdicts."""
 
 from collections.abc import Iterable, Mapping
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -55,10 +54,11 @@ def processes(source: Source, *, ffpe: bool = False) -> pd.DataFrame:
     counts = aligned_counts(source)
     samples = counts["SBS96"].columns
     clues = gather_clues(counts)
+    weights = pd.read_csv(WEIGHTS_FILE, sep="\t", index_col=["process", "clue"])
     parts = []
     for name, process in PROCESSES.items():
         prevalence = _DECLARED_PREVALENCE if ffpe and name == "formalin" else process.prevalence
-        columns = judge([clue for clue in clues if clue.process == name], _weights().loc[name], prevalence)
+        columns = judge([clue for clue in clues if clue.process == name], weights.loc[name], prevalence)
         parts.append(pd.DataFrame({"sample": samples, "process": name, **columns}))
     return pd.concat(parts).sort_index(kind="stable", ignore_index=True)
 
@@ -90,11 +90,6 @@ def gather_clues(counts: dict[str, pd.DataFrame]) -> list[Clue]:
     return list(read_clues(counts, exposures, genome=territory == "genome"))
 
 
-@cache
-def _weights() -> pd.DataFrame:
-    return pd.read_csv(WEIGHTS_FILE, sep="\t", index_col=["process", "clue"])
-
-
 def judge(clues: list[Clue], weights: pd.DataFrame, prevalence: float) -> dict[str, np.ndarray | list[str]]:
     """The columns of one process. Its first clue is that of the substitutions; `weights` has a row a clue."""
     constants = weights[["weight", "neutral", "pseudocount", "when_few"]]
@@ -104,16 +99,20 @@ def judge(clues: list[Clue], weights: pd.DataFrame, prevalence: float) -> dict[s
         "probability": probability,
         "verdict": evidence.verdicts(probability, clues, ratios),
         **evidence.share_interval(clues[0], probability, *weights.loc["SBS96", ["noise", "misfit"]]),
-        "evidence": [_in_words(clues, sample, each) for sample, each in enumerate(ratios.T.tolist())],
+        "evidence": _in_words(clues, ratios),
     }
 
 
-def _in_words(clues: list[Clue], sample: int, ratios: list[float]) -> str:
-    """The clues that could be read in one sample, and which way each points."""
-    phrases = []
-    for ratio, clue in sorted(zip(ratios, clues, strict=True), key=lambda pair: -abs(pair[0])):
-        marked, total = clue.marked[sample], clue.total[sample]
-        if total:
-            side = "for" if ratio > _WORTH_TELLING else "against" if ratio < -_WORTH_TELLING else "neither way"
-            phrases.append(f"{clue.words.format(share=marked / total, total=total, marked=marked)} ({side})")
-    return "; ".join(phrases) or "no mutations that bear on it"
+def _in_words(clues: list[Clue], ratios: np.ndarray) -> list[str]:
+    """For each sample, the clues that could be read and which way each points, from clues x samples log ratios."""
+    sides = np.select([ratios > _WORTH_TELLING, ratios < -_WORTH_TELLING], ["for", "against"], "neither way")
+    phrases = np.full(ratios.shape, "", object)
+    for row, clue in enumerate(clues):
+        read = clue.total > 0
+        readings = zip(clue.marked[read].tolist(), clue.total[read].tolist(), sides[row, read].tolist(), strict=True)
+        phrases[row, read] = [
+            f"{clue.words.format(share=marked / total, total=total, marked=marked)} ({side})"
+            for marked, total, side in readings
+        ]
+    weightiest_first = np.take_along_axis(phrases, np.argsort(-np.abs(ratios), axis=0, kind="stable"), axis=0)
+    return ["; ".join(filter(None, own)) or "no mutations that bear on it" for own in weightiest_first.T.tolist()]
