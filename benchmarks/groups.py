@@ -1,7 +1,7 @@
 """Whether the tests of groups hold their error rates.
 
 shuffled   false positives of `associate` on real cohorts with random labels
-planted    its power and the coverage of its intervals, with SBS13 added to half of some real exomes
+planted    its power and the coverage of its intervals, with a signature added to half of each real cohort
 treatment  `treatment_signature` beside subtraction and extraction, on simulated clones
 """
 
@@ -15,6 +15,7 @@ import sigkit
 
 SHUFFLES = 100
 SAMPLES = 120
+PLANTED = [("SBS13", 0.05), ("SBS18", 0.05), ("SBS4", 0.15), ("SBS3", 0.15)]  # peaked to flat
 AGENTS = ["SBS3", "SBS4", "SBS7a", "SBS11", "SBS17b", "SBS22a", "SBS24", "SBS31", "SBS35", "SBS88"]
 
 
@@ -63,21 +64,20 @@ def shuffled(arguments):
 
 def planted(arguments):
     rng = np.random.default_rng(0)
-    real = real_cohorts(arguments.data)["colon exomes"]
-    signature = sigkit.cosmic(exome=True)["SBS13"].loc[real.index]
-    for share in (0.05, 0.1):
+    for (cohort, real), (name, share) in product(real_cohorts(arguments.data).items(), PLANTED):
+        signature = sigkit.reference_for(real)[0][name].loc[real.index]
         added = rng.poisson(np.outer(signature, real.sum() * share / (1 - share)))
-        both = pd.concat([real, (real + added).add_suffix("+")], axis=1)
-        fit = sigkit.refit(both, workers=1)
-        for size in (3, 10, 30):
-            rows = []
-            for _ in range(SHUFFLES):
-                names = rng.permutation(real.columns)
-                sheet = pd.Series(np.repeat([False, True], size), [*names[:size], *(names[-size:] + "+")])
-                row = sigkit.associate(fit, sheet).reindex(["SBS13"]).iloc[0]
-                rows.append((row["q_value"] <= 0.05, row["lower"] <= share <= row["upper"]))
-            power, coverage = np.mean(rows, axis=0)
-            print(f"{share:.0%} added, {size} a group: found in {power:.0%}, covered in {coverage:.0%}")
+        fit = sigkit.refit(pd.concat([real, (real + added).add_suffix("+")], axis=1), workers=1)
+        truth = share * (1 - fit.shares.loc[name, real.columns].mean())  # what was there already is diluted
+        rows = []
+        for size, _ in product((3, 10, 30), range(SHUFFLES)):
+            names = rng.permutation(real.columns)
+            sheet = pd.Series(np.repeat([False, True], size), [*names[:size], *(names[-size:] + "+")])
+            row = sigkit.associate(fit, sheet).reindex([name]).iloc[0]
+            covered = np.nan if pd.isna(row["effect"]) else float(row["lower"] <= truth <= row["upper"])
+            rows.append((size, row["q_value"] <= 0.05, row["effect"] / truth, covered, row["upper"] - row["lower"]))
+        table = pd.DataFrame(rows, columns=["a group", "found", "effect over truth", "covered", "width"])
+        print(f"{share:.0%} of {name} in {cohort}\n{table.groupby('a group').mean().round(2).to_string()}")
 
 
 def clones(rng, agent, background, added):

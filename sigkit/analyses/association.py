@@ -11,6 +11,7 @@ from scipy.special import stdtr, stdtrit
 
 from sigkit.analyses.design import SheetDesign, design_of
 from sigkit.analyses.groups import refuse_own_priors
+from sigkit.analyses.unmixing import unconstrained_exposures
 from sigkit.errors import InputError, choose, listed, number_between, yes_or_no
 from sigkit.parallel import single_threaded_blas
 from sigkit.results import Fit
@@ -18,6 +19,7 @@ from sigkit.solvers.regression.contrasts import Contrasts, estimate_contrasts, w
 from sigkit.tables import Groups
 
 SMALLEST_SHARE = 0.02  # a signature is tested if two samples have this much of it
+_LEAST_VARIANCE = 0.25  # of an exposure: it is never known to better than half a mutation
 
 
 def associate(
@@ -34,7 +36,9 @@ def associate(
 ) -> pd.DataFrame:
     """Estimate how each signature differs between groups, or changes with a measurement.
 
-    This is a linear regression in which samples with few mutations count less. docs/groups.md gives the model.
+    This is a linear regression in which samples with few mutations count less. A fit understates an effect that
+    its samples show only faintly, so the interval reaches out to what an unbiased fit allows. docs/groups.md gives
+    the model.
 
     Parameters
     ----------
@@ -73,7 +77,8 @@ def associate(
     >>> sigkit.associate(fit, smokers).query("significant and effect > 0")["term"].to_dict()
     {'SBS4': 'True vs False'}
     """
-    alpha, shares = number_between("alpha", alpha, 1e-9, 0.5), yes_or_no("shares", shares)
+    alpha = number_between("alpha", alpha, 1e-9, 0.5)
+    shares = yes_or_no("shares", shares)
     totals = fit.catalogue.sum()
     design = design_of(totals.index, sheet, column, adjust, pair, trend, usable=totals.to_numpy() > 0)
     samples = design.values.index
@@ -85,15 +90,24 @@ def associate(
     if tested.empty:
         raise InputError("No signature is found in two of these samples, so there is nothing to compare.")
 
-    divisors = totals[samples].to_numpy(float) if shares else np.ones(len(samples))
-    responses = fit.exposures.loc[tested, samples].to_numpy() / divisors
-    noises = _counting_variance(fit, shares).loc[tested, samples].to_numpy() / np.square(divisors)
-    model = predictors, blocks, np.array(list(contrasts.values()))
+    sizes = totals[samples].to_numpy(float)
+    divisors = sizes if shares else np.ones(len(samples))
+    loadings = np.array(list(contrasts.values()))
+
+    def regress(exposures: np.ndarray, variances: np.ndarray) -> Contrasts:
+        response = exposures / divisors
+        noise = variances / np.square(divisors)
+        return estimate_contrasts(response, noise, _weights(response, noise, divisors), predictors, blocks, loadings)
+
+    exposures = fit.exposures.loc[tested, samples].to_numpy()
+    variances = _counting_variance(fit, shares).loc[tested, samples].to_numpy()
     with single_threaded_blas():
-        rows = [
-            _clearest(estimate_contrasts(y, noise, _weights(y, noise, divisors), *model), list(contrasts), alpha)
-            for y, noise in zip(responses, noises, strict=True)
-        ]
+        free_exposures, free_variances = unconstrained_exposures(fit, tested, samples)
+        if shares:  # given its total, a sample is multinomial
+            free_variances -= np.square(exposures) / sizes
+        fitted = map(regress, exposures, variances)
+        unbiased = map(regress, free_exposures, np.maximum(free_variances, _LEAST_VARIANCE))
+        rows = [_clearest(*readings, list(contrasts), alpha) for readings in zip(fitted, unbiased, strict=True)]
     table = pd.DataFrame(rows, tested.rename("signature"))
     if not design.is_trend and compare is None and len(contrasts) > 1:
         table = _higher_first(table)
@@ -119,7 +133,8 @@ def _predictors(design: SheetDesign) -> tuple[np.ndarray, np.ndarray]:
     kept = np.empty((len(blocks), 0))
     for covariate in np.column_stack([kept, *covariates]).astype(float).T:  # age is redundant within a patient
         wider = np.column_stack([kept, covariate])
-        kept = wider if rank(wider) == wider.shape[1] else kept
+        if rank(wider) == wider.shape[1]:
+            kept = wider
     predictors = np.column_stack([tested, kept])
     if rank(predictors) < predictors.shape[1]:
         others = listed([*design.covariates, *([] if design.pairs is None else [design.pairs.name])])
@@ -150,11 +165,12 @@ def _counting_variance(fit: Fit, given_totals: bool) -> pd.DataFrame:
     """Of each exposure: that of the fit's interval, and at least that of counting the signature's mutations."""
     counted = fit.exposures.abs() + 0.5
     variance = counted * (1 - counted / (fit.catalogue.sum() + 1)) if given_totals else counted
+    variance = variance.clip(lower=_LEAST_VARIANCE)
     if "upper" not in fit.diagnostics:
-        return variance.clip(lower=0.25)
+        return variance
     half_width = (fit.diagnostics["upper"] - fit.diagnostics["lower"]) / 2
     stated = (half_width / stats.norm.ppf((1 + fit.diagnostics.get("level", 0.9)) / 2)) ** 2
-    return variance.mask(stated > variance, stated).clip(lower=0.25)
+    return variance.mask(stated > variance, stated)
 
 
 def _weights(response: np.ndarray, noise: np.ndarray, divisors: np.ndarray) -> np.ndarray:
@@ -168,21 +184,30 @@ def _weights(response: np.ndarray, noise: np.ndarray, divisors: np.ndarray) -> n
     return 1 / (between + counting)
 
 
-def _clearest(found: Contrasts, terms: list[tuple[str, ...]], alpha: float) -> dict[str, Any]:
-    """The row of the contrast with the lowest p-value, under its most cautious variance and Bonferroni's correction."""
-    errors = np.sqrt(found.variances).clip(1e-150)
-    p_values = 2 * stdtr(found.freedoms, -np.abs(found.estimates) / errors).max(axis=0)
-    best = p_values.argmin()
-    effect = found.estimates[best]
-    margin = (stdtrit(found.freedoms[:, best], 1 - alpha / 2 / len(terms)) * errors[:, best]).max()
-    p_value = min(p_values[best] * len(terms), 1.0)
+def _clearest(fitted: Contrasts, unbiased: Contrasts, terms: list[tuple[str, ...]], alpha: float) -> dict[str, Any]:
+    """The row of the contrast with the lowest p-value, under its most cautious variance and Bonferroni's correction.
+
+    A fit's prior and its floor at zero pull an effect towards 0. That leaves the test sound, and any limit that
+    excludes 0. The other limits also cover the unbiased estimate's interval.
+    """
+    errors = np.sqrt(fitted.variances).clip(1e-150)
+    p_values = 2 * stdtr(fitted.freedoms, -np.abs(fitted.estimates) / errors).max(axis=0)
+    best = int(p_values.argmin())
+    lower, upper = _limits(fitted, best, alpha / len(terms))
+    lowest, highest = _limits(unbiased, best, alpha / len(terms))
     return {
         "term": terms[best],
-        "effect": effect,
-        "lower": effect - margin,
-        "upper": effect + margin,
-        "p_value": p_value,
+        "effect": fitted.estimates[best],
+        "lower": lower if lower > 0 else min(lower, lowest),
+        "upper": upper if upper < 0 else max(upper, highest),
+        "p_value": min(p_values[best] * len(terms), 1.0),
     }
+
+
+def _limits(found: Contrasts, term: int, alpha: float) -> tuple[float, float]:
+    """One contrast's widest interval."""
+    margin = (stdtrit(found.freedoms[:, term], 1 - alpha / 2) * np.sqrt(found.variances[:, term])).max()
+    return found.estimates[term] - margin, found.estimates[term] + margin
 
 
 def _higher_first(table: pd.DataFrame) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from scipy import special, stats
 
 from sigkit import channels, tables
 from sigkit.analyses.groups import group_codes
+from sigkit.analyses.unmixing import unmixing
 from sigkit.catalogue.small_variants.contexts import context_names, contigs_within, count_between, count_contexts
 from sigkit.catalogue.small_variants.mutations import Mutations
 from sigkit.catalogue.tallies import cross_count
@@ -217,9 +218,8 @@ def _unmixing(signatures: np.ndarray, exposures: np.ndarray) -> np.ndarray:
     Sharing each channel out by the sample's own proportions would lend one signature's bias to the others.
     """
     carried = exposures >= _FEWEST
-    spread = np.sqrt(signatures @ exposures + 1)
     weights = np.zeros(signatures.T.shape)
-    weights[carried] = np.linalg.pinv(signatures[:, carried] / spread[:, None]) / spread
+    weights[carried] = unmixing(signatures[:, carried], signatures @ exposures)
     return weights
 
 

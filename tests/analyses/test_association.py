@@ -86,6 +86,23 @@ def test_samples_with_few_mutations_count_less():
     assert sigkit.associate(fit_of(share, totals), np.repeat([0, 1], 5)).at["A", "effect"] > 0.15  # unweighted: -0.04
 
 
+@pytest.mark.parametrize("with_opportunities", [False, True])
+def test_the_interval_reaches_the_effect_that_a_fit_has_shrunk(with_opportunities):
+    rng, groups = np.random.default_rng(0), np.repeat([0, 1], 20)
+    signatures = sigkit.cosmic()[["SBS3", "SBS5"]].set_axis(["A", "B"], axis=1)
+    weights = rng.lognormal(0, 0.7, (96, 40)) if with_opportunities else None
+    true, shrunk = (fit_of(0.3 + slope * (groups - 0.5), 5000).exposures for slope in (0.2, 0.1))
+    means = sigkit.results.expected_counts(signatures.to_numpy(), true.to_numpy(), weights)
+    catalogue = pd.DataFrame(rng.poisson(means), signatures.index, true.columns)
+    fit = sigkit.Fit("made", catalogue, signatures, shrunk)
+    if with_opportunities:
+        fit.weights = pd.DataFrame(weights, signatures.index, true.columns)
+    table = sigkit.associate(fit, groups)
+    assert table.loc[["A", "B"], "effect"].tolist() == pytest.approx([0.1, -0.1], abs=0.01)
+    assert 0.08 < table.at["A", "lower"] < 0.1 and 0.2 < table.at["A", "upper"] < 0.23
+    assert -0.23 < table.at["B", "lower"] < -0.2 and -0.1 < table.at["B", "upper"] < -0.08
+
+
 @pytest.mark.parametrize("carriers", [[0, 50], list(range(5, 100, 3))])
 def test_a_small_group_is_not_called_for_one_carrier_or_for_having_none(carriers):
     share = np.zeros(100)
