@@ -30,6 +30,13 @@ def and_more(name: object, count: int) -> str:
     return f"{name} and {count - 1:,} more" if count > 1 else str(name)
 
 
+def as_list(names: str | Iterable[str] | None) -> list[str]:
+    """An option that takes one name, several or none."""
+    if names is None:
+        return []
+    return [names] if isinstance(names, str) else list(names)
+
+
 def choose(what: str, value: object, allowed: Collection[str]) -> str:
     """Return the allowed name that `value` spells, in any letter case."""
     for name in allowed:

@@ -123,9 +123,9 @@ def extract(
     solution = _largest_first(solution, len(leading))
     fit = labelled_fit(solution, pd.Index(names), catalogue, weights, "extract", method, parameters)
     # The signatures are to be matched to COSMIC's set for the same territory.
-    fit.signatures.attrs = dict(catalogue.attrs) | (
-        {"territory": "exome"} if territory_of(catalogue) == "exome" else {}
-    )
+    fit.signatures.attrs = dict(catalogue.attrs)
+    if territory_of(catalogue) == "exome":
+        fit.signatures.attrs["territory"] = "exome"
     return fit
 
 

@@ -11,7 +11,7 @@ from sigkit.extraction.parts.ranks import rank_notes
 from sigkit.extraction.parts.runs import repeated
 from sigkit.limits import check_size
 from sigkit.problem import Problem, Solution
-from sigkit.solvers.nmf.relevance import Prior, Pruned, prune
+from sigkit.solvers.nmf.relevance import Pruned, RelevancePrior, prune
 
 PRIORS = ("l1", "l2", "l1-l2", "pcawg")
 _RULE = "the commonest number of signatures left by the runs"
@@ -43,11 +43,13 @@ def extract(
     dispersion : float
         The weight of the prior against the divergence (the papers' phi).
     """
-    counts, restarts = problem.counts, whole_number("restarts", restarts)
+    counts = problem.counts
+    restarts = whole_number("restarts", restarts)
     most = min(whole_number("max_rank", max_rank), len(counts))
     size = problem.rank or most
     check_size("matrix cells", restarts * size * sum(counts.shape), "The set of restarts")
-    shape, dispersion = number_between("shape", shape, 2.01), number_between("dispersion", dispersion, 1e-6, 1e6)
+    shape = number_between("shape", shape, 2.01)
+    dispersion = number_between("dispersion", dispersion, 1e-6, 1e6)
     constants = prior_for(choose("prior", prior, PRIORS), counts, size, shape, dispersion)
     runs = repeated(partial(_run, counts, size, constants), restarts, problem, "Pruning")
     table = pd.DataFrame({"rank": [run.alive.sum() for run in runs], "objective": [run.objective for run in runs]})
@@ -55,7 +57,8 @@ def extract(
     if problem.rank is None:
         evidence = table.groupby("rank")["objective"].agg(runs="size", objective="min")
         rank = int(evidence.sort_values(["runs", "objective"], ascending=[False, True]).index[0])
-        table, notes = table[table["rank"] == rank], rank_notes(evidence, _RULE, rank, evidence["runs"])
+        table = table[table["rank"] == rank]
+        notes = rank_notes(evidence, _RULE, rank, evidence["runs"])
     best = runs[int(table["objective"].idxmin())]
     kept = best.alive | (problem.rank is not None)
     totals = best.signatures.sum(axis=0)
@@ -67,20 +70,21 @@ def extract(
     )
 
 
-def prior_for(name: str, counts: np.ndarray, size: int, a: float, dispersion: float) -> Prior:
+def prior_for(name: str, counts: np.ndarray, size: int, a: float, dispersion: float) -> RelevancePrior:
     """The constants of a named prior, for a run that starts with `size` signatures."""
-    (channels, samples), mean = counts.shape, counts.mean() / size
+    (channels, samples) = counts.shape
+    mean = counts.mean() / size
     if name == "l1":
-        return Prior(1, 1, math.sqrt((a - 1) * (a - 2) * mean), channels + samples + a + 1, dispersion)
+        return RelevancePrior(1, 1, math.sqrt((a - 1) * (a - 2) * mean), channels + samples + a + 1, dispersion)
     if name == "l2":
-        return Prior(2, 2, math.pi * (a - 1) * mean / 2, (channels + samples) / 2 + a + 1, dispersion)
+        return RelevancePrior(2, 2, math.pi * (a - 1) * mean / 2, (channels + samples) / 2 + a + 1, dispersion)
     if name == "l1-l2":
         b = mean * math.sqrt(2 / math.pi) * math.exp(math.lgamma(a - 1.5) - math.lgamma(a))
-        return Prior(1, 2, b, channels + samples / 2 + a + 1, dispersion)
-    return Prior(1, 2, 5.0, channels + samples / 2 + a - 1, dispersion)
+        return RelevancePrior(1, 2, b, channels + samples / 2 + a + 1, dispersion)
+    return RelevancePrior(1, 2, 5.0, channels + samples / 2 + a - 1, dispersion)
 
 
-def _run(counts: np.ndarray, size: int, prior: Prior, rng: np.random.Generator) -> Pruned:
+def _run(counts: np.ndarray, size: int, prior: RelevancePrior, rng: np.random.Generator) -> Pruned:
     top = math.sqrt(counts.max())
     start = rng.uniform(0, top, (len(counts), size)), rng.uniform(0, top, (size, counts.shape[1]))
     return prune(counts, start, prior)

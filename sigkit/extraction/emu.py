@@ -39,9 +39,11 @@ def extract(
         The mean opportunity of a channel, which sets the scale of the flat prior on activities. In the original,
         the units of the opportunity table do that; here they make no difference. More sites favour a lower rank.
     """
-    restarts, iterations = whole_number("restarts", restarts), whole_number("iterations", iterations)
+    restarts = whole_number("restarts", restarts)
+    iterations = whole_number("iterations", iterations)
     log_sites = np.log(number_between("sites", sites, 1e-6))
-    model, (channels, samples) = Model.of(problem.counts, problem.weights), problem.counts.shape
+    model = Model.of(problem.counts, problem.weights)
+    (channels, samples) = problem.counts.shape
     constant = model.constant()
 
     def attempt(rank: int, _: object) -> tuple[Scored, dict]:
@@ -67,7 +69,8 @@ def maximised(model: Model, estimate: Scored, iterations: int, constant: float) 
         spectra = model.spectra(estimate.signatures, estimate.activities, _ROUGH)
         sums = spectra.sum(axis=0)
         better = _scored(model, spectra / sums, estimate.activities * sums)
-        gain, estimate = better.evidence - estimate.evidence, better
+        gain = better.evidence - estimate.evidence
+        estimate = better
         if gain < max(0.1, 1e-7 * abs(estimate.evidence + constant)):
             return estimate, step + 1
     return estimate, iterations
@@ -81,11 +84,14 @@ def _scored(model: Model, signatures: np.ndarray, start: np.ndarray | None = Non
 def _start(model: Model, rank: int, rng: np.random.Generator) -> Scored:
     """Random signatures, improved by alternating least squares with negatives clipped, and scored."""
     rates = model.counts / np.where(model.weights > 0, model.weights, 1)
-    spectra, total = rng.random((rank, rates.shape[1])), np.square(rates).sum()
-    best, lowest = spectra, np.inf
+    spectra = rng.random((rank, rates.shape[1]))
+    total = np.square(rates).sum()
+    best = spectra
+    lowest = np.inf
     for _ in range(_ROUNDS):
         activities = _clipped_solution(spectra @ spectra.T, spectra @ rates.T)
-        gram, products = activities @ activities.T, activities @ rates
+        gram = activities @ activities.T
+        products = activities @ rates
         spectra = _clipped_solution(gram, products)
         error = np.sqrt(max(total + np.vdot(spectra, gram @ spectra - 2 * products), 0))
         if error >= lowest * (1 - 1e-6):

@@ -20,6 +20,7 @@ from sigkit.solvers.model.levels import exponential, spike_and_slab
 from sigkit.solvers.model.state import ABSENT, SUPPORT
 from sigkit.solvers.similarity import closest_mix, cosine_matrix
 
+_IN_USE = 0.01  # the share that a known signature must reach in some sample
 _HANDFUL = 10  # mutations
 _ALWAYS_SEARCHED = 500  # of the largest samples, however few mutations they have
 
@@ -51,7 +52,8 @@ def extract(
     solution = refit(problem, level=level, draws=draws, **hints)
     candidates = _candidates(problem, solution, number_between("distinct", distinct, 0, 1))
     margins = _margins(_with(problem, candidates), len(candidates), hints)
-    problem, known = _with(problem, candidates[margins > 0]), problem.reference.shape[1]
+    known = problem.reference.shape[1]
+    problem = _with(problem, candidates[margins > 0])
     if (margins > 0).any():
         solution = refit(problem, level=level, draws=draws, **hints)
     order = known + np.argsort(-solution.exposures[known:].sum(axis=1), kind="stable")
@@ -72,28 +74,40 @@ def _with(problem: Problem, new: np.ndarray) -> Problem:
 
 def _candidates(problem: Problem, known: Solution, distinct: float) -> np.ndarray:
     """The signatures that a search adds to those that the refit uses."""
-    shares = known.exposures / problem.counts.sum(axis=0)
-    in_use = (known.per_exposure["presence"] * shares).max(axis=1) > 0.01
+    totals = problem.counts.sum(axis=0)
+    shares = known.exposures / totals
+    presence = known.per_exposure["presence"]
+    in_use = (presence * shares).max(axis=1) > _IN_USE
     in_use[shares.sum(axis=1).argmax()] = True
-    tolerance = max(known.notes["prior"]["misfit"].iloc[0] / constants.TOLERATED_MISFIT, 1)
-    prevalence = np.clip(known.per_exposure["presence"][in_use].mean(axis=1), 0.05, 0.95)
-    mean_shares = shares[in_use].mean(axis=1) / prevalence
-    priors = spike_and_slab(prevalence, exponential(np.maximum(mean_shares, 0.05)))
     used = problem.reference.T[in_use]
-    rows = _worth_searching(problem.counts.sum(axis=0))
+    priors = _held_priors(shares[in_use], presence[in_use])
+    tolerance = max(known.notes["prior"]["misfit"].iloc[0] / constants.TOLERATED_MISFIT, 1)
+
+    rows = _worth_searching(totals)
     spectra = spectra_of(problem).take(rows)
     start = Factorisation(spectra, used, len(used), tolerance, has_background=True, held_priors=priors)
     model = searched(problem, [start])[0]
-    shares = shares[:, rows]
-    centred = [each - each.mean(axis=0) for each in (model.shares[:, model.fixed :], shares[in_use].T)]
-    # A companion's share rises and falls with the new signature's, and it is not a mere stand-in for it.
-    is_kept = model.shares[:, : model.fixed].mean(axis=0) > shares[in_use].mean(axis=1) / 10
-    companions = (cosine_matrix(*centred) > 0.5) & is_kept
-    new = [
-        _without_imprints(each, used[row])
-        for each, row in zip(model.signatures[model.fixed :], companions, strict=True)
-    ]
-    return np.array([each for each in new if closest_mix(used.T, each)[0] < distinct]).reshape(-1, used.shape[1])
+
+    found = model.signatures[model.fixed :]
+    companions = _companions(model, shares[np.ix_(in_use, rows)].T)
+    cleaned = [_without_imprints(each, used[its]) for each, its in zip(found, companions, strict=True)]
+    new = [each for each in cleaned if closest_mix(used.T, each)[0] < distinct]
+    return np.reshape(new, (len(new), used.shape[1]))
+
+
+def _held_priors(shares: np.ndarray, presence: np.ndarray) -> np.ndarray:
+    """Each known signature's prior, from its shares and presence in the refit (signatures x samples)."""
+    prevalence = np.clip(presence.mean(axis=1), 0.05, 0.95)  # so that none is certain, nor impossible
+    share_in_carriers = np.maximum(shares.mean(axis=1) / prevalence, 0.05)
+    return spike_and_slab(prevalence, exponential(share_in_carriers))
+
+
+def _companions(model: Factorisation, refitted: np.ndarray) -> np.ndarray:
+    """Free x known signatures: whether their shares rise and fall together, the known one not as a mere stand-in."""
+    free = model.shares[:, model.fixed :]
+    correlations = cosine_matrix(free - free.mean(axis=0), refitted - refitted.mean(axis=0))
+    is_still_used = model.shares[:, : model.fixed].mean(axis=0) > refitted.mean(axis=0) / 10
+    return (correlations > 0.5) & is_still_used
 
 
 def _worth_searching(totals: np.ndarray) -> np.ndarray:

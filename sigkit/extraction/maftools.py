@@ -24,9 +24,11 @@ def extract(problem: Problem, *, search_restarts: int = 10, min_rank: int = 2, m
     min_rank, max_rank : int
     """
     counts = np.where(problem.counts.any(axis=1, keepdims=True), problem.counts, _EMPTY_CHANNEL)
-    engine, ranks = Engine(iterations=2000), candidates(problem, min_rank, max_rank)
+    engine = Engine(iterations=2000)
+    ranks = candidates(problem, min_rank, max_rank)
     restarts = whole_number("search_restarts", search_restarts, least=2)
-    rank, notes = problem.rank, {}
+    rank = problem.rank
+    notes = {}
     if rank is None:
         chosen = np.sort(np.random.default_rng(problem.seed).permutation(counts.shape[1])[:_MOST_SAMPLES])
 

@@ -31,9 +31,12 @@ def extract(
     start : {"random", "nndsvd"}
     max_rank : int
     """
-    engine, ranks = Engine.checked(loss, start), candidates(problem, 1, max_rank)
-    restarts, search_restarts = whole_number("restarts", restarts), whole_number("search_restarts", search_restarts)
-    rank, notes = problem.rank, {}
+    engine = Engine.checked(loss, start)
+    ranks = candidates(problem, 1, max_rank)
+    restarts = whole_number("restarts", restarts)
+    search_restarts = whole_number("search_restarts", search_restarts)
+    rank = problem.rank
+    notes = {}
     if rank is None:
         evidence = _search(problem, engine, ranks, search_restarts)
         rank = last_worth_adding(evidence["excess_gain"], 0)

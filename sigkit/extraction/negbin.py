@@ -17,7 +17,7 @@ from sigkit.solvers.model import consensus, uncertainty
 from sigkit.solvers.model.factorisation import Factorisation
 from sigkit.solvers.model.noise import Spectra
 from sigkit.solvers.model.search import Search, neighbours
-from sigkit.solvers.similarity import cosine_matrix
+from sigkit.solvers.similarity import paired_cosines
 
 MOST_NEW_SIGNATURES = 100
 RANK_RULE = "Signatures are added while the evidence rises, and kept if they are distinct and most searches find them."
@@ -45,9 +45,11 @@ def extract(
     Solution
     """
     if searches is None:
-        searches = 5 if len(problem.samples) <= 200 else 3 if len(problem.samples) <= 1000 else 1
-    distinct, tolerance = number_between("distinct", distinct, 0, 1), number_between("tolerance", tolerance, 0, 100)
-    spectra, fixed = spectra_of(problem), problem.reference.T
+        searches = _usual_searches(len(problem.samples))
+    distinct = number_between("distinct", distinct, 0, 1)
+    tolerance = number_between("tolerance", tolerance, 0, 100)
+    spectra = spectra_of(problem)
+    fixed = problem.reference.T
     start = fixed if len(fixed) else spectra.observed.mean(axis=0, keepdims=True) + 1e-9
     start = start / start.sum(axis=1, keepdims=True)
     subsets = _subsets(problem, whole_number("searches", searches))
@@ -59,6 +61,12 @@ def extract(
 
 def spectra_of(problem: Problem) -> Spectra:
     return Spectra.of(problem.counts.T, None if problem.weights is None else problem.weights.T)
+
+
+def _usual_searches(samples: int) -> int:
+    if samples <= 200:
+        return _FOLDS
+    return 3 if samples <= 1000 else 1
 
 
 def _rng(problem: Problem, *stream: int) -> np.random.Generator:
@@ -100,14 +108,16 @@ def _agreed(fixed: np.ndarray, found: list[np.ndarray], rank: int | None) -> np.
     """The fixed signatures, then the means of those that most searches found."""
     groups = consensus.recurring(found)
     if rank is None:
-        groups = [group for group in groups if len(group) > len(found) / 2] or groups[: 0 if len(fixed) else 1]
+        majority = [group for group in groups if len(group) > len(found) / 2]
+        groups = majority if majority or len(fixed) else groups[:1]  # a fit needs at least one signature
     else:
         groups = groups[: rank - len(fixed)]
     return np.vstack([fixed, *(group.mean(axis=0) for group in groups)])
 
 
 def _described(problem: Problem, model: Factorisation, found: list[np.ndarray]) -> Solution:
-    signatures, held = model.signatures, problem.reference.shape[1]
+    signatures = model.signatures
+    held = problem.reference.shape[1]
     resample = partial(uncertainty.refitted_replicate, model, held)
     streams = [_rng(problem, 1, number) for number in range(_REPLICATES)]
     replicates = np.array(run_tasks(resample, streams, workers=problem.workers, label="Resampling"))
@@ -124,9 +134,7 @@ def _described(problem: Problem, model: Factorisation, found: list[np.ndarray]) 
         per_signature={
             "stability": stability,
             "support": (model.presence >= uncertainty.LEVEL).sum(axis=0),
-            "resampled_cosine": np.mean(
-                [cosine_matrix(signatures.T, each.T).diagonal() for each in replicates], axis=0
-            ),
+            "resampled_cosine": paired_cosines(signatures.T, replicates.transpose(0, 2, 1)).mean(axis=0),
         },
     )
 

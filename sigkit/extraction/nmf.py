@@ -43,7 +43,8 @@ def extract(
     """
     tolerance = number_between("tolerance", tolerance, 1e-12, 0.1)
     engine = Engine.checked(loss, start, tolerance=tolerance, fixed=problem.signatures, weights=problem.weights)
-    restarts, ranks = whole_number("restarts", restarts), candidates(problem, 1, max_rank)
+    restarts = whole_number("restarts", restarts)
+    ranks = candidates(problem, 1, max_rank)
     if problem.rank is not None:
         return solution_of(engine.best(problem.counts, problem.rank, restarts, problem), {})
     found, evidence = scan_ranks(ranks, partial(_attempt, problem, engine), lambda so_far: past_peak(_scores(so_far)))
@@ -72,17 +73,20 @@ def _scores(evidence: pd.DataFrame) -> pd.Series:
 
 def _grown(problem: Problem, run: Factors) -> Start:
     """Add a signature shaped like the excess of the worst-fitted sample, and lift the free entries off zero."""
-    counts, fitted = problem.counts, expected_counts(*run[:2], problem.weights)
+    counts = problem.counts
+    fitted = expected_counts(*run[:2], problem.weights)
     excess = np.maximum(counts - fitted, 0)
     shape = excess[:, (excess**2 / (fitted + 1)).sum(axis=0).argmax()] + 0.01 * counts.mean(axis=1) + 1e-9
-    totals, rank = counts.sum(axis=0), len(run.exposures)
+    totals = counts.sum(axis=0)
+    rank = len(run.exposures)
     signatures = np.column_stack([run.signatures + 0.01 / len(counts), shape / shape.sum()])
     signatures[:, : problem.reference.shape[1]] = problem.reference
     return signatures, np.vstack([run.exposures + 0.01 * totals / rank, 0.05 * totals])
 
 
 def _gain_over_noise(counts: np.ndarray, before: float, after: float, rank: int, loss: str) -> float:
-    channels, samples = int(counts.any(axis=1).sum()), counts.shape[1]
+    channels = int(counts.any(axis=1).sum())
+    samples = counts.shape[1]
     freedom = (channels - rank) * (samples - rank)
     poisson = 0.5 if loss == "kl" else counts.mean()  # the loss of a cell under counting noise alone
     noise = max(after / freedom, poisson) if freedom > 0 else poisson

@@ -25,9 +25,12 @@ def extract(problem: Problem, *, standardise: str = "samples", max_rank: int = 1
     max_rank : int
     """
     by_sample = choose("standardise", standardise, ("samples", "channels")) == "samples"
-    ranks, totals = candidates(problem, 1, max_rank), problem.counts.sum(axis=0)
-    shares, axis = problem.counts / totals, 0 if by_sample else 1
-    centre, spread = shares.mean(axis=axis, keepdims=True), shares.std(axis=axis, keepdims=True)
+    ranks = candidates(problem, 1, max_rank)
+    totals = problem.counts.sum(axis=0)
+    shares = problem.counts / totals
+    axis = 0 if by_sample else 1
+    centre = shares.mean(axis=axis, keepdims=True)
+    spread = shares.std(axis=axis, keepdims=True)
     spread[spread < 1e-12] = 1
     scaled = (shares - centre) / spread
     axes, values, _ = np.linalg.svd(scaled, full_matrices=ranks[-1] > scaled.shape[1])
@@ -37,9 +40,11 @@ def extract(problem: Problem, *, standardise: str = "samples", max_rank: int = 1
     axes = axes[:, :rank] * np.sign(axes[np.abs(axes[:, :rank]).argmax(axis=0), np.arange(rank)])
     exposures = axes.T @ scaled * totals
     if by_sample:
-        signatures, exposures = axes, exposures * spread
+        signatures = axes
+        exposures = exposures * spread
     else:
-        signatures, exposures = unit_columns(axes * spread), exposures * np.linalg.norm(axes * spread, axis=0)[:, None]
+        signatures = unit_columns(axes * spread)
+        exposures = exposures * np.linalg.norm(axes * spread, axis=0)[:, None]
     notes["centre"] = pd.DataFrame({"share": np.broadcast_to(centre, shares.shape)[:, 0]}, problem.channels)
     explained = {"explained_variance": variances[:rank]}
     return Solution(signatures, exposures, notes, per_signature=explained, baseline=notes["centre"])

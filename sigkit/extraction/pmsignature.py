@@ -52,8 +52,10 @@ def extract(
     max_rank : int
         The most new signatures that the search by BIC tries.
     """
-    restarts, bootstrap = whole_number("restarts", restarts), whole_number("bootstrap", bootstrap, least=0)
-    tolerance, iterations = number_between("tolerance", tolerance, 0), whole_number("iterations", iterations)
+    restarts = whole_number("restarts", restarts)
+    bootstrap = whole_number("bootstrap", bootstrap, least=0)
+    tolerance = number_between("tolerance", tolerance, 0)
+    iterations = whole_number("iterations", iterations)
     features = features_of(problem.channels)
     model = choose("model", model or ("full" if features is None else "independent"), ("independent", "full"))
     if features is None and (model == "independent" or background is not None):
@@ -65,7 +67,9 @@ def extract(
 
     start, notes = _search(problem, mixture, restarts, max_rank)
     found = mixture.maximise(start, tolerance, iterations)
-    held, values, totals = problem.reference.shape[1], mixture.edges[-1], problem.counts.sum(axis=0)
+    held = problem.reference.shape[1]
+    values = mixture.edges[-1]
+    totals = problem.counts.sum(axis=0)
     order = held + np.argsort(-totals @ found.parameters[values:, held:], kind="stable")
     parameters = np.ascontiguousarray(found.parameters[:, [*range(held), *order]])
 
@@ -107,7 +111,8 @@ def _with_background(problem: Problem, features: pd.DataFrame, territory: str) -
 
 def _search(problem: Problem, mixture: Mixture, restarts: int, max_rank: int) -> tuple[np.ndarray, dict]:
     """The best rough estimate at the rank asked for, or at the rank with the highest BIC."""
-    held, each = problem.reference.shape[1], mixture.edges[-1] - len(mixture.edges) + 1
+    held = problem.reference.shape[1]
+    each = mixture.edges[-1] - len(mixture.edges) + 1
 
     def attempt(rank: int, _: object) -> tuple[np.ndarray, dict]:
         runs = repeated(partial(_rough, mixture, rank), restarts, problem, f"Rank {rank}")

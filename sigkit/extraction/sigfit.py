@@ -48,9 +48,12 @@ def extract(
     min_rank, max_rank : int
         The ranks among which the elbow of the reconstruction's cosine is sought; the two ends cannot be chosen.
     """
-    ranks, level = candidates(problem, min_rank, max_rank), number_between("level", level, 0, 1)
+    ranks = candidates(problem, min_rank, max_rank)
+    level = number_between("level", level, 0, 1)
     schedule = Schedule.checked(warmup, draws, steps, ranks[-1] * sum(problem.counts.shape))
-    model, notes, rank = choose("model", model, MODELS), {}, ranks[0]
+    model = choose("model", model, MODELS)
+    notes = {}
+    rank = ranks[0]
     extensions = whole_number("extensions", extensions, least=0)
     if problem.rank is None:
         trial = partial(_trial_cosine, problem, model, schedule.trial())

@@ -49,10 +49,12 @@ def extract(
     min_rank, max_rank : int
         The ranks to search. They stay below the numbers of samples and of channels.
     """
-    ranks, level = candidates(problem, min_rank, max_rank), number_between("level", level, 0, 1)
+    ranks = candidates(problem, min_rank, max_rank)
+    level = number_between("level", level, 0, 1)
     ranks = ranks[: max(min(problem.counts.shape) - ranks[0], 1)]
     schedule = Schedule.checked(warmup, draws, steps, ranks[-1] * sum(problem.counts.shape))
-    rank, notes = ranks[0], {}
+    rank = ranks[0]
+    notes = {}
     extensions = whole_number("extensions", extensions, least=0)
     learned = yes_or_no("estimate_hyper", estimate_hyper)
     if problem.rank is None:
@@ -101,7 +103,8 @@ def _warmed(problem: Problem, learned: bool, schedule: Schedule, rank: int) -> t
 
 def _likeliest_scale(signature: np.ndarray, activities: np.ndarray, constants: tuple[Constants, Constants]) -> float:
     """The c at which the prior has most mass near (c * signature, activities / c). The likelihood ignores c."""
-    first, second = Hierarchy(signature, constants[0]), Hierarchy(activities, constants[1])
+    first = Hierarchy(signature, constants[0])
+    second = Hierarchy(activities, constants[1])
 
     def log_mass(c: float) -> float:
         jacobian = (len(signature) - len(activities)) * np.log(c)

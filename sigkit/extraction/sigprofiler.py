@@ -27,7 +27,8 @@ def extract(
     start : {"random", "nndsvd"}
     min_rank, max_rank : int
     """
-    counts, ranks = problem.counts, candidates(problem, min_rank, max_rank)
+    counts = problem.counts
+    ranks = candidates(problem, min_rank, max_rank)
     cap = burden_cap(counts.sum(axis=0), least=100 * len(counts))
     pipeline = Pipeline(Engine.checked("kl", start), replicates, HUNGARIAN, cut=0, discard=0, floor=1e-4, cap=cap)
     if problem.rank is not None:
@@ -55,7 +56,8 @@ def choose_rank(evidence: pd.DataFrame, errors: dict[int, np.ndarray]) -> tuple[
     """Step down from the highest stable rank until samples fit worse. Also gives the p-values of the ranks tested."""
     from scipy.stats import ranksums  # slow to import, and not needed at a fixed rank
 
-    stable, p_values = evidence[evidence["stable"]], pd.Series(np.nan, evidence.index)
+    stable = evidence[evidence["stable"]]
+    p_values = pd.Series(np.nan, evidence.index)
     if stable.empty:
         return evidence.index[0], p_values
     chosen = top = stable.index[-1]

@@ -16,7 +16,8 @@ def extract(problem: Problem, *, loss: str = "kl", start: str = "random", max_ra
         The end of the curve whose elbow is sought.
     """
     totals = problem.counts.sum(axis=0)
-    engine, ranks = Engine.checked(loss, start, iterations=2000), candidates(problem, 1, max_rank)
+    engine = Engine.checked(loss, start, iterations=2000)
+    ranks = candidates(problem, 1, max_rank)
     runs, evidence = one_run_a_rank(engine, problem.counts / totals, ranks, problem)
     if problem.rank is not None:
         return solution_of(runs[problem.rank], {}, totals)

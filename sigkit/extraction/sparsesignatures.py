@@ -14,7 +14,8 @@ from sigkit.problem import Problem, Solution
 from sigkit.solvers.nmf.lasso import Rates, alternate, lasso, penalties_at
 
 _TOTAL = 2500
-_RATE, _GRID = 0.05, (0.0, 0.01, 0.05, 0.1)
+_RATE = 0.05
+_GRID = (0.0, 0.01, 0.05, 0.1)
 _ROUNDS, _START_RESTARTS, _HIDDEN = 30, 10, 0.01
 _RULE = "the lowest median squared error on hidden cells, over ranks and penalties"
 
@@ -45,12 +46,15 @@ def extract(
     """
     default = _GRID if problem.rank is None else _RATE
     pairs = product(_rates("signature_rate", signature_rate, default), _rates("exposure_rate", exposure_rate, default))
-    grid, repetitions = [Rates(*pair) for pair in pairs], whole_number("repetitions", repetitions)
+    grid = [Rates(*pair) for pair in pairs]
+    repetitions = whole_number("repetitions", repetitions)
     totals = problem.counts.sum(axis=0)
     counts = problem.counts * (_TOTAL / totals)
     background = counts.mean(axis=1, keepdims=True) / _TOTAL if problem.signatures is None else problem.signatures
     starts = {rank: _start(counts, background, rank, problem) for rank in candidates(problem, min_rank, max_rank)}
-    held, rank, rates = background.shape[1], min(starts), grid[0]
+    held = background.shape[1]
+    rank = min(starts)
+    rates = grid[0]
     notes: dict = {}
     if problem.rank is None or len(grid) > 1:
         rank, rates, notes = _cross_validate(counts, starts, held, grid, repetitions, problem)
@@ -102,7 +106,8 @@ def _hidden_errors(
     counts: np.ndarray, starts: dict[int, np.ndarray], held: int, grid: list[Rates], rng: np.random.Generator
 ) -> list[float]:
     """One repetition: the error of each rank and pair of rates, on the same hidden cells."""
-    cells, hidden = np.flatnonzero(counts), np.zeros(counts.shape, bool)
+    cells = np.flatnonzero(counts)
+    hidden = np.zeros(counts.shape, bool)
     hidden.flat[rng.choice(cells, max(round(_HIDDEN * len(cells)), 1), replace=False)] = True
     fits = (alternate(counts, start, held, rates, _ROUNDS, hidden) for start, rates in product(starts.values(), grid))
     return [np.mean((np.rint(signatures @ exposures) - counts)[hidden] ** 2) for signatures, exposures, _ in fits]

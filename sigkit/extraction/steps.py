@@ -57,7 +57,9 @@ def refine_exposures(fit: Fit, allowed: pd.DataFrame | None = None) -> Fit:
     if fit.weights is not None or (fit.signatures < 0).any(axis=None):
         raise InputError("Exposures can be refined only in a fit with non-negative signatures and no opportunities.")
     mask = np.ones(fit.exposures.shape, bool) if allowed is None else _checked_rules(allowed, fit.exposures)
-    signatures, counts, exposures = fit.signatures.to_numpy(), fit.catalogue.to_numpy(float), np.zeros(mask.shape)
+    signatures = fit.signatures.to_numpy()
+    counts = fit.catalogue.to_numpy(float)
+    exposures = np.zeros(mask.shape)
     rules, groups = np.unique(mask, axis=1, return_inverse=True)
     for group, rule in enumerate(rules.T):
         members = groups.ravel() == group
@@ -84,7 +86,8 @@ def to_genome(fit: Fit) -> Fit:
     Fit
         Its signatures are matched to COSMIC's for the genome. Errors of the old signatures are dropped.
     """
-    attrs, kind = fit.catalogue.attrs, channels.kind_of(fit.catalogue.index)
+    attrs = fit.catalogue.attrs
+    kind = channels.kind_of(fit.catalogue.index)
     if fit.weights is not None or attrs.get("territory") == "genome" or (fit.signatures < 0).any(axis=None):
         raise InputError("Only non-negative signatures from exomes or panels, with no opportunities, can be converted.")
     kind = choose("kind with context counts", kind, BUNDLED_KINDS)

@@ -45,7 +45,8 @@ def extract(
         Fit exposures again by NNLS, in place of the cluster means. `sigkit.refine_exposures` takes rules too.
     """
     pipeline = Pipeline(Engine(tolerance=1e-5), replicates, cut=number_between("channel_cut", channel_cut, 0, 0.5))
-    explained, refine = number_between("explained", explained, 0, 1), yes_or_no("refine", refine)
+    explained = number_between("explained", explained, 0, 1)
+    refine = yes_or_no("refine", refine)
     if yes_or_no("hierarchical", hierarchical):
         return _refined(problem, _layers(problem, pipeline, max_rank, explained))
     solution = pipeline.highest_stable(problem.counts, candidates(problem, 1, max_rank), problem)

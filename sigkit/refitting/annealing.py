@@ -30,9 +30,12 @@ def refit(
         Further runs, each stopped as soon as its error is `within` times the optimal one. They become the fit's
         draws, and show how different nearly optimal answers can be.
     """
-    signatures, totals = problem.reference, problem.counts.sum(axis=0)
-    temperature, iterations = number_between("temperature", temperature, 1e-6), whole_number("iterations", iterations)
-    suboptimal, within = whole_number("suboptimal", suboptimal, least=0), number_between("within", within, 1)
+    signatures = problem.reference
+    totals = problem.counts.sum(axis=0)
+    temperature = number_between("temperature", temperature, 1e-6)
+    iterations = whole_number("iterations", iterations)
+    suboptimal = whole_number("suboptimal", suboptimal, least=0)
+    within = number_between("within", within, 1)
     check_size("matrix cells", signatures.shape[1] * max(iterations, suboptimal * len(totals)), "The annealing")
     walk = partial(_walk, np.random.default_rng(problem.seed), signatures.shape[1], temperature, iterations)
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sigkit import channels, tables
-from sigkit.errors import InputError, choose, number_between, whole_number, yes_or_no
+from sigkit.errors import InputError, as_list, choose, number_between, whole_number, yes_or_no
 from sigkit.parallel import Workers
 from sigkit.problem import Method, Problem, Solution, labelled_fit, relative_weights, solve
 from sigkit.reference import resolve_signatures, territory_opportunities
@@ -100,7 +100,8 @@ def refit(
     catalogue, opportunities = at_resolution_of(signatures, tables.checked_catalogue(catalogue), opportunities)
     territory = "genome" if opportunities is not None else METHODS[method].territory(options, catalogue)
     reference, description = _reference(signatures, catalogue, territory, yes_or_no("ffpe", ffpe))
-    if exclude := [exclude] if isinstance(exclude, str) else list(() if exclude is None else exclude):
+    exclude = as_list(exclude)
+    if exclude:
         reference = without(reference, exclude)
     sites = weights = None
     if opportunities is not None:
@@ -117,9 +118,14 @@ def refit(
     else:
         solution = Solution(problem.reference, np.zeros((reference.shape[1], 0)))
     solution.notes["reference"] = description
-    parameters = {"seed": problem.seed} | ({"bootstrap": bootstrap, "level": level} if bootstrap else {}) | options
-    parameters |= {"exclude": exclude} if exclude else {}
-    parameters |= {"ffpe": True} if ffpe else {}
+    parameters: dict[str, Any] = {"seed": problem.seed}
+    if bootstrap:
+        parameters |= {"bootstrap": bootstrap, "level": level}
+    parameters |= options
+    if exclude:
+        parameters["exclude"] = exclude
+    if ffpe:
+        parameters["ffpe"] = True
     return labelled_fit(solution, reference.columns, catalogue, weights, "refit", method, parameters)
 
 

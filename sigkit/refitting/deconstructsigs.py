@@ -45,7 +45,8 @@ def refit(
     limit : int, optional
         The most signatures in one sample.
     """
-    signatures, totals = problem.reference, problem.counts.sum(axis=0)
+    signatures = problem.reference
+    totals = problem.counts.sum(axis=0)
     cutoff = number_between("cutoff", cutoff, 0, 1)
     most = signatures.shape[1] if limit is None else whole_number("limit", limit)
     factors = _factors(normalisation, problem)[:, None]
@@ -91,7 +92,8 @@ def _factors(normalisation: str | pd.Series | pd.DataFrame, problem: Problem) ->
     powers = NORMALISATIONS[choose("normalisation", normalisation, NORMALISATIONS)]
     if not any(powers):
         return np.ones(len(problem.channels))
-    kind, build = channels.kind_of(problem.channels), problem.provenance.get("build", "GRCh37")
+    kind = channels.kind_of(problem.channels)
+    build = problem.provenance.get("build", "GRCh37")
     if kind is None or kind not in BUNDLED_KINDS:
         raise InputError(f"No context counts are bundled for {kind or 'these channels'}. Give a Series of factors.")
     genome, exome = (channel_counts(bundled_contexts(build, exome), kind).to_numpy(float) for exome in (False, True))

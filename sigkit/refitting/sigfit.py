@@ -1,5 +1,6 @@
 """sigfit's Bayesian fit of known signatures (Gori and Baez-Ortega 2018)."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -42,11 +43,13 @@ def refit(
     level : float
         Of the intervals.
     """
-    size, samples, level = problem.reference.shape[1], len(problem.samples), number_between("level", level, 0, 1)
+    size = problem.reference.shape[1]
+    samples = len(problem.samples)
+    level = number_between("level", level, 0, 1)
     model = choose("model", model, MODELS)
     block = samples if model == "negbin" else min(samples, _BLOCK)  # the overdispersion ties samples together
     schedule = Schedule.checked(warmup, draws, steps, size * block)
-    thinning = -(-schedule.draws * size * samples // _STORED_CELLS)
+    thinning = math.ceil(schedule.draws * size * samples / _STORED_CELLS)
     task = partial(_sample, model, schedule, level, thinning)
     blocks = run_tasks(task, list(enumerate(sample_blocks(problem, block))), workers=problem.workers, label="Sampling")
     kept, mean, lower, upper, r_hat, effective = (np.concatenate(part, axis=-1) for part in zip(*blocks, strict=True))

@@ -33,7 +33,8 @@ def refit(problem: Problem, *, max_delta: float = 0.004, search: str = "backward
             "Give fewer, or search backwards."
         )
     signatures = np.ascontiguousarray(problem.reference[:, used])
-    gram, prune = signatures.T @ signatures, _best_subsets if exhaustive else _backwards
+    gram = signatures.T @ signatures
+    prune = _best_subsets if exhaustive else _backwards
 
     def solve(part: Problem) -> np.ndarray:
         lengths = np.linalg.norm(part.counts, axis=0)
@@ -51,13 +52,18 @@ def refit(problem: Problem, *, max_delta: float = 0.004, search: str = "backward
 @kernel
 def _backwards(gram: np.ndarray, products: np.ndarray, max_delta: float) -> np.ndarray:
     size = len(gram)
-    exposures, trial = np.zeros(products.shape), np.empty(size)
-    factor, work, active = np.empty((size, size)), np.empty((5, size)), np.empty(size, np.int64)
+    exposures = np.zeros(products.shape)
+    trial = np.empty(size)
+    factor = np.empty((size, size))
+    work = np.empty((5, size))
+    active = np.empty(size, np.int64)
     for row in range(len(products)):
-        product, cosine = products[row], 0.0
+        product = products[row]
+        cosine = 0.0
         while True:
             count = nnls_into(gram, product, trial, factor, work, active)
-            explained, smallest = 0.0, -1
+            explained = 0.0
+            smallest = -1
             for n in range(size):
                 explained += product[n] * trial[n]
                 if trial[n] == 0:
@@ -87,5 +93,6 @@ def _best_subsets(gram: np.ndarray, products: np.ndarray, max_delta: float) -> n
             reached = np.sqrt(trials @ products[row])
             searching[row] = cosines[row] - reached.max() <= max_delta
             if searching[row]:
-                exposures[row], cosines[row] = trials[reached.argmax()], reached.max()
+                exposures[row] = trials[reached.argmax()]
+                cosines[row] = reached.max()
     return exposures

@@ -146,7 +146,8 @@ def simulate(
     }
     overdispersion = number_between("overdispersion", overdispersion, 0, 100)
     seed = whole_number("seed", seed, least=0)
-    truth, rng = chosen.signatures, np.random.default_rng(seed)
+    truth = chosen.signatures
+    rng = np.random.default_rng(seed)
     weights = None if opportunities is None else _weights(opportunities, truth, burdens.index)
 
     exposures = draw_exposures(rng, shares=chosen.shares.to_numpy(), burdens=burdens.to_numpy(), **model)

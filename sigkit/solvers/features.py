@@ -4,6 +4,7 @@ A signature is a product of independent distributions, one for each feature of a
 array with a column for each signature: a row for each value of each feature, then a row of memberships a sample.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -57,21 +58,26 @@ class Mixture:
 
     def maximise(self, start: np.ndarray, tolerance: float, iterations: int) -> Estimate:
         """EM with SQUAREM's extrapolation (Varadhan and Roland 2008), until a cycle gains under `tolerance`."""
-        now, reached, longest = start, -np.inf, 1.0
-        for _ in range(-(-iterations // 3)):
+        now = start
+        reached = -np.inf
+        longest = 1.0
+        for _ in range(math.ceil(iterations / 3)):
             once, likelihood = self.step(now)
             if likelihood - reached < tolerance:
                 return Estimate(now, likelihood, True)
             twice, reached = self.step(once)
-            first, second = once - now, twice - 2 * once + now
+            first = once - now
+            second = twice - 2 * once + now
             length = min(max(np.sqrt(np.vdot(first, first) / (np.vdot(second, second) + 1e-300)), 1), longest)
             leap = np.maximum(now + 2 * length * first + length**2 * second, 0.1 * twice)
             _normalise(leap, self.edges)
             settled, at_leap = self.step(leap)
             if at_leap >= reached:
-                now, longest = settled, longest * (4 if length == longest else 1)
+                now = settled
+                longest = longest * (4 if length == longest else 1)
             else:
-                now, longest = twice, max(longest / 4, 1)
+                now = twice
+                longest = max(longest / 4, 1)
             reached = likelihood
         return Estimate(now, self.step(now)[1], False)
 
@@ -87,8 +93,12 @@ def _allocate(
     tallies: np.ndarray,
 ) -> float:
     """Add to `tallies` the mutations that each parameter is expected to account for; return the log-likelihood."""
-    rank, held, values = parameters.shape[1], fixed.shape[1], len(parameters) - len(starts) + 1
-    spectra, pulls, fitted = np.ones((len(codes), rank)), np.zeros((len(codes), rank)), np.empty(len(counts))
+    rank = parameters.shape[1]
+    held = fixed.shape[1]
+    values = len(parameters) - len(starts) + 1
+    spectra = np.ones((len(codes), rank))
+    pulls = np.zeros((len(codes), rank))
+    fitted = np.empty(len(counts))
     for k in range(len(codes)):
         for n in range(held):
             spectra[k, n] = fixed[k, n]
@@ -98,7 +108,8 @@ def _allocate(
     for sample in range(len(starts) - 1):
         shares, tally = parameters[values + sample], tallies[values + sample]
         for cell in range(starts[sample], starts[sample + 1]):
-            channel, total = channels[cell], 0.0
+            channel = channels[cell]
+            total = 0.0
             for n in range(rank):
                 total += spectra[channel, n] * shares[n]
             fitted[cell] = total

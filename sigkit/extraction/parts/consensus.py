@@ -24,7 +24,8 @@ class Clustering(NamedTuple):
 
 
 def _claim_in_turn(cosines: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    order, replicates = np.empty(cosines.shape[:2], np.int64), np.arange(len(cosines))
+    order = np.empty(cosines.shape[:2], np.int64)
+    replicates = np.arange(len(cosines))
     taken = np.zeros(order.shape)
     for centroid in rng.permutation(cosines.shape[1]):
         order[:, centroid] = nearest = (cosines[:, centroid] - taken).argmax(axis=1)
@@ -71,7 +72,8 @@ def _partition(signatures: np.ndarray, units: np.ndarray, how: Clustering, rng: 
         if (1 - (centroids * stored).sum(axis=0)).max() <= how.drift:
             still += 1
         else:
-            still, stored = 0, centroids
+            still = 0
+            stored = centroids
         if still == how.patience:
             break
     return order

@@ -70,7 +70,8 @@ def background_of(features: pd.DataFrame, build: str, exome: bool) -> np.ndarray
 
     Contexts are counted to two flanking bases; further ones are drawn from the territory's base composition.
     """
-    contexts, text = pd.Series(bundled_contexts(build, exome)), features.astype(str)
+    contexts = pd.Series(bundled_contexts(build, exome))
+    text = features.astype(str)
     text["substitution"] = text["substitution"].str[0]
     triplets = contexts[contexts.index.str.fullmatch("[ACGT]{3}")]
     pairs = triplets.groupby(triplets.index.str[1]).sum() / triplets.sum()
@@ -92,7 +93,6 @@ def background_of(features: pd.DataFrame, build: str, exome: bool) -> np.ndarray
         stranded = stranded.groupby(triplets.index if reach else triplets.index.str[1]).sum()
         plain = triplets if reach else pairs * triplets.sum()
         enrichment = stranded.div(plain, axis=0) * (triplets.sum() / stranded.to_numpy().sum())
-        chance = (
-            chance * enrichment.loc[words(min(reach, 1))].to_numpy()[np.arange(len(text)), features["strand"].cat.codes]
-        )
+        by_strand = enrichment.loc[words(min(reach, 1))].to_numpy()
+        chance = chance * by_strand[np.arange(len(text)), features["strand"].cat.codes]
     return chance

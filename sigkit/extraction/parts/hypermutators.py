@@ -13,7 +13,8 @@ _ROUNDS = 100
 
 def split_hypermutators(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Halve samples above median + 1.5 IQR of the totals until none is: the K x G' pieces, and each one's sample."""
-    totals, pieces = counts.sum(axis=0), np.ones(counts.shape[1], np.int64)
+    totals = counts.sum(axis=0)
+    pieces = np.ones(counts.shape[1], np.int64)
     used = totals > 0
     for _ in range(_ROUNDS if used.any() else 0):
         lower, median, upper = np.quantile(np.repeat((totals / pieces)[used], pieces[used]), [0.25, 0.5, 0.75])
@@ -79,10 +80,12 @@ def burden_cap(totals: np.ndarray, least: float) -> float:
 
 def _upper_component(values: np.ndarray) -> np.ndarray:
     """Which values belong to the upper of two Gaussians, fitted by EM from the best two-means split."""
-    ordered, sizes = np.sort(values), np.arange(1, len(values))
+    ordered = np.sort(values)
+    sizes = np.arange(1, len(values))
     between = np.cumsum(ordered - ordered.mean())[:-1] ** 2 / (sizes * sizes[::-1])
     high = values > ordered[between.argmax()]
-    shares, last = np.array([~high, high], float), -np.inf
+    shares = np.array([~high, high], float)
+    last = -np.inf
     for _ in range(100):
         weights = shares.sum(axis=1, keepdims=True) + 1e-15
         squares = (values - (shares * values).sum(axis=1, keepdims=True) / weights) ** 2

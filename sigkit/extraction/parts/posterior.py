@@ -43,10 +43,12 @@ def summarised(
     draws: Iterable[tuple[np.ndarray, np.ndarray]], centre: Callable, level: float, held: int = 0
 ) -> Solution:
     """Estimates, intervals and convergence from draws of signatures (K x N, `held` fixed) and exposures (N x G)."""
-    signatures, exposures = map(np.array, zip(*((s.astype("f"), e.astype("f")) for s, e in draws), strict=True))
-    r_hats = split_r_hat(signatures), split_r_hat(exposures)
-    effective = effective_draws(signatures), effective_draws(exposures)
-    report = convergence(*(np.concatenate([s[:, held:], e], axis=None) for s, e in (r_hats, effective)))
+    compact = [[factor.astype(np.float32) for factor in draw] for draw in draws]
+    signatures, exposures = map(np.array, zip(*compact, strict=True))
+    free = signatures[..., held:]
+    r_hats = split_r_hat(exposures)
+    effective = effective_draws(exposures)
+    report = convergence(np.append(split_r_hat(free), r_hats), np.append(effective_draws(free), effective))
     estimate = centre(signatures, axis=0).astype(float)
     return Solution(
         estimate / estimate.sum(axis=0),
@@ -54,6 +56,6 @@ def summarised(
         {"level": level, "interval": "highest posterior density"} | report,
         dict(zip(("lower", "upper"), highest_density(exposures, level), strict=True)),
         dict(zip(("signature_lower", "signature_upper"), highest_density(signatures, level), strict=True)),
-        {"r_hat": np.median(r_hats[1], axis=1), "effective_draws": np.median(effective[1], axis=1)},
+        {"r_hat": np.median(r_hats, axis=1), "effective_draws": np.median(effective, axis=1)},
         draws=exposures,
     )

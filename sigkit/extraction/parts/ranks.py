@@ -15,7 +15,8 @@ Found = TypeVar("Found")
 
 def candidates(problem: Problem, min_rank: int, max_rank: int) -> range:
     """The ranks to try: the one asked for, or a method's range cut to what the catalogue can support."""
-    least, most = whole_number("min_rank", min_rank), whole_number("max_rank", max_rank)
+    least = whole_number("min_rank", min_rank)
+    most = whole_number("max_rank", max_rank)
     if least > most:
         raise InputError(f"min_rank={least} is above max_rank={most}. Raise max_rank, or lower min_rank.")
     if problem.rank is not None:

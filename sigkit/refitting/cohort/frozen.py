@@ -42,7 +42,8 @@ def frozen_priors(
     tables: dict[str, pd.DataFrame], groups: Sequence[str], alphabet: pd.Index, names: pd.Index
 ) -> dict[str, Prior]:
     """The prior of each group, from the tables of an earlier fit."""
-    types, names = tables["prior_types"], names.map(str)
+    types = tables["prior_types"]
+    names = names.map(str)
     if len(differing := names.symmetric_difference(pd.Index(tables["prior"]["signature"].unique()))):
         raise InputError(
             f"The prior was learned with other signatures: only one side has {listed(differing)}. "

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sigkit import channels
-from sigkit.errors import InputError, choose, listed
+from sigkit.errors import InputError, as_list, choose, listed
 from sigkit.problem import Problem
 from sigkit.reference.formalin import FORMALIN
 from sigkit.reference.tumour_types import LEARNED_KINDS, TumourTypes, tissue_name, tissues, tumour_types
@@ -49,7 +49,8 @@ def starting_prior(
     alphabet: pd.Index, names: pd.Index, tissue: str | None = None, expected: Sequence[str] | None = None
 ) -> Prior:
     """The prior for these signatures over these channels. Those that PCAWG does not name start level."""
-    names, kind = names.map(str), channels.kind_of(alphabet)
+    names = names.map(str)
+    kind = channels.kind_of(alphabet)
     unknown = spike_and_slab(np.full(len(names), min(_TYPICAL_SIGNATURES / len(names), 0.5)))
     prior = Prior((UNKNOWN,), unknown[None], np.ones(1), np.empty((0, len(alphabet))))
     if kind in LEARNED_KINDS:
@@ -92,7 +93,6 @@ def _apply_hints(levels: np.ndarray, names: pd.Index, tissue: str | None, expect
     allowed = names.isin([] if tissue is None else tissues()[tissue])
     if tissue is not None and not allowed.any():
         raise InputError("tissue= needs signatures with COSMIC version 3 names. List your own with expected=.")
-    wanted = [] if expected is None else [expected] if isinstance(expected, str) else expected
-    favoured = names.isin([choose("expected signature", name, list(names)) for name in wanted])
+    favoured = names.isin([choose("expected signature", name, list(names)) for name in as_list(expected)])
     levels[:, favoured] = (levels[:, favoured] + VAGUE) / 2
     levels[:, ~(allowed | favoured | names.isin(FORMALIN)), 1:] *= constants.EXCEPTIONS

@@ -1,5 +1,6 @@
 """The cohort refit from end to end: learn a prior for each group, then fit every sample under it."""
 
+import math
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -87,7 +88,8 @@ def refit(
     passes : int
         The number of times that each sample's posterior is updated.
     """
-    draws, passes = whole_number("draws", draws, least=0), whole_number("passes", passes, least=4)
+    draws = whole_number("draws", draws, least=0)
+    passes = whole_number("passes", passes, least=4)
     names = pd.Index(problem.names)
     check_size("matrix cells", len(names) * draws * len(problem.samples), "The array of draws")
     labels = sample_groups(groups, problem)
@@ -112,7 +114,8 @@ def learned_priors(
     problem: Problem, labels: np.ndarray, tissue: Any = None, expected: Sequence[str] | None = None
 ) -> dict[str, Prior]:
     """The prior of each group that `labels` names, after it has seen that group's samples."""
-    samples, members = Samples.of(problem), _members(labels)
+    samples = Samples.of(problem)
+    members = _members(labels)
     tissues = group_tissues(tissue, list(members))
     start = partial(starting_prior, problem.channels, pd.Index(problem.names), expected=expected)
     tasks = [(samples.take(rows).to_learn_from(), start(tissues[group])) for group, rows in members.items()]
@@ -162,7 +165,7 @@ def solved(problem: Problem, labels: np.ndarray, priors: dict[str, Prior], **set
     batches = [
         (batch, priors[group])
         for group, rows in _members(labels).items()
-        for batch in np.array_split(rows, -(-len(rows) // size))
+        for batch in np.array_split(rows, math.ceil(len(rows) / size))
     ]
     tasks = [(samples.take(rows), prior) for rows, prior in batches]
     work = partial(_infer, problem.reference.T, seed=problem.seed, **settings)
@@ -186,9 +189,8 @@ def _infer(
     lower, upper = summary.intervals(level)
     unexplained, beyond_chance = summary.unexplained()
     misfits = posterior.misfits[:, 0].astype(float)
-    stands_out = (misfits > 4 * (prior.noise.misfit + prior.noise.dispersion / 4)) & (
-        unexplained > constants.POOR_FIT / 6
-    )
+    usual_misfit = prior.noise.misfit + prior.noise.dispersion / 4
+    stands_out = (misfits > 4 * usual_misfit) & (unexplained > constants.POOR_FIT / 6)
     return {
         "exposures": summary.exposures,
         "lower": lower,
@@ -234,7 +236,8 @@ def _solution(problem: Problem, names: pd.Index, found: dict[str, np.ndarray]) -
 
 def _frequent_stand_ins(stand_ins: np.ndarray, carriers: np.ndarray, names: pd.Index) -> list[str]:
     """For each signature, the names of those that could often replace it, most frequent first."""
-    named, labels = [], names.to_numpy()
+    named = []
+    labels = names.to_numpy()
     for column, carried in zip(stand_ins.T, carriers, strict=True):
         tally = np.bincount(column[column >= 0], minlength=len(names))
         order = np.argsort(-tally, kind="stable")

@@ -26,9 +26,8 @@ class Summary:
         self.variance = np.maximum(posterior.marginals[..., SQUARE] - self.mean**2, 1e-12)
         self.reach = contributions(self.weights.astype(np.float32), self.signatures.T.copy())[0] + 1e-30
         # The mutations that a share of 1 stands for, such that the mean shares account for the whole sample.
-        self.scale = (
-            self.reach * self.totals / ((self.presence * self.mean * self.reach).sum(axis=1, keepdims=True) + 1e-30)
-        )
+        seen = (self.presence * self.mean * self.reach).sum(axis=1, keepdims=True) + 1e-30
+        self.scale = self.reach * self.totals / seen
         self.shares = self._reported_shares()
         self.exposures = self._shared_out()
 
@@ -76,14 +75,16 @@ class Summary:
     def draws(self, number: int, seeds: np.ndarray) -> np.ndarray:
         """Samples x draws x signatures: the marginals, joined by the correlation of the Gaussian posterior."""
         draws = np.zeros((len(seeds), number, len(self.signatures)), np.float32)
+        if not number:
+            return draws
         variances = self.posterior.residuals().variance(self.dispersion, self.posterior.misfits, constants.PSEUDOCOUNT)
-        for g, seed in enumerate(seeds if number else []):
+        for g, seed in enumerate(seeds):
             used = np.flatnonzero((self.presence[g] > constants.PLAUSIBLE / 2) | (self.shares[g] > 0))
             whitened = self.signatures[used] / np.sqrt(variances[g], dtype=float)
             sites = np.maximum(self.posterior.states[g, used, SITE_PRECISION], 1 / self.mean[g, used] ** 2)
-            root = np.linalg.cholesky(
-                np.linalg.inv(whitened @ whitened.T + np.diag(sites + 1e-9 * (whitened**2).sum()))
-            )
+            ridge = 1e-9 * (whitened**2).sum()
+            covariance = np.linalg.inv(whitened @ whitened.T + np.diag(sites + ridge))
+            root = np.linalg.cholesky(covariance)
             normal = np.random.default_rng(seed).standard_normal((number, len(used))) @ root.T
             amounts = self._quantiles((g, used), ndtr(normal / np.linalg.norm(root, axis=1)))
             amounts += 1e-9 * self.exposures[g, used]  # for a draw in which every share is zero
@@ -108,7 +109,8 @@ class Summary:
         expected = contributions((self.exposures / self.reach).astype(np.float32), self.signatures)[0] * self.weights
         mode = np.floor(expected)
         chance = 2 * expected * np.exp(xlogy(mode, expected) - expected - gammaln(mode + 1))  # Poisson's E|x - mean|
-        distance, by_chance = np.abs(self.counts - expected).sum(axis=1), chance.sum(axis=1)
+        distance = np.abs(self.counts - expected).sum(axis=1)
+        by_chance = chance.sum(axis=1)
         error = np.sqrt(np.maximum(expected - chance**2, 0).sum(axis=1))
         # Misfit and chance add as squares. Allowing chance one standard error keeps small samples near zero.
         unexplained = np.sqrt(np.maximum(distance**2 - (by_chance + error) ** 2, 0)) / (2 * self.totals[:, 0])

@@ -12,7 +12,8 @@ def merge_variants(signatures: np.ndarray, amounts: np.ndarray, fixed: int, dist
 
     The correlation keeps flat signatures apart, whose cosines are always high. A fixed one absorbs its variants.
     """
-    signatures, amounts = signatures.copy(), amounts + 1e-9
+    signatures = signatures.copy()
+    amounts = amounts + 1e-9
     while len(signatures) > fixed:
         centred = signatures.T - 1 / signatures.shape[1]
         similarity = np.triu(np.minimum(cosine_matrix(signatures.T, signatures.T), cosine_matrix(centred, centred)), 1)
@@ -23,13 +24,15 @@ def merge_variants(signatures: np.ndarray, amounts: np.ndarray, fixed: int, dist
         if kept >= fixed:
             signatures[kept] = np.average(signatures[[kept, variant]], axis=0, weights=amounts[[kept, variant]])
         amounts[kept] += amounts[variant]
-        signatures, amounts = np.delete(signatures, variant, axis=0), np.delete(amounts, variant)
+        signatures = np.delete(signatures, variant, axis=0)
+        amounts = np.delete(amounts, variant)
     return signatures
 
 
 def recurring(runs: list[np.ndarray]) -> list[np.ndarray]:
     """Group the runs' signatures, one at most from each run; the groups that agree best come first."""
-    pooled, owner = np.concatenate(runs), np.repeat(np.arange(len(runs)), [len(run) for run in runs])
+    pooled = np.concatenate(runs)
+    owner = np.repeat(np.arange(len(runs)), [len(run) for run in runs])
     similarity = cosine_matrix(pooled.T, pooled.T)
     linked = np.zeros_like(similarity)
     members = [np.flatnonzero(owner == run) for run in range(len(runs))]
@@ -47,11 +50,13 @@ def recurring(runs: list[np.ndarray]) -> list[np.ndarray]:
 
 def agreement(signatures: np.ndarray, runs: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Each signature's mean cosine to its partners in the runs (0 for none), and their variance in each channel."""
-    cosines, partners = np.zeros((len(runs), len(signatures))), np.tile(signatures, (len(runs), 1, 1))
+    cosines = np.zeros((len(runs), len(signatures)))
+    partners = np.tile(signatures, (len(runs), 1, 1))
     for number, run in enumerate(runs):
         similarity = cosine_matrix(signatures.T, run.T)
         rows, columns = _partners(similarity)
-        cosines[number, rows], partners[number, rows] = similarity[rows, columns], run[columns]
+        cosines[number, rows] = similarity[rows, columns]
+        partners[number, rows] = run[columns]
     finders = np.maximum((cosines > 0).sum(axis=0), 1)
     return cosines.mean(axis=0), ((partners - signatures) ** 2).sum(axis=0) / finders[:, None]
 

@@ -31,7 +31,8 @@ def descend(
     A ridge pulls a channel to zero as far as it is undetermined, and other signatures could explain its counts.
     """
     rank, channels = start.shape
-    change, ridge = np.empty(channels), np.empty((rank, channels))
+    change = np.empty(channels)
+    ridge = np.empty((rank, channels))
     for n in range(fixed, rank):
         for k in range(channels):
             change[k] = 0.0
@@ -101,7 +102,8 @@ class Factorisation:
         self.tolerance = tolerance
         self.noise = self.measured_noise = Noise()
         self.channels_in_use = float(np.minimum((spectra.observed / spectra.unit).sum(axis=0), 1).sum())
-        self.cost, self.information = np.zeros(self.rank), np.zeros_like(self.signatures)
+        self.cost = np.zeros(self.rank)
+        self.information = np.zeros_like(self.signatures)
         self.evidence = self.accuracy = -np.inf
         self._passes = 0
 
@@ -155,7 +157,8 @@ class Factorisation:
 
     def plus(self, signature: np.ndarray, shares: np.ndarray) -> Self:
         """A copy with one more signature, offered first to the samples whose guessed `shares` are positive."""
-        other, carriers = self.select(np.append(np.arange(self.rank), 0)), np.count_nonzero(shares)
+        other = self.select(np.append(np.arange(self.rank), 0))
+        carriers = np.count_nonzero(shares)
         other.signatures[-1] = signature
         slab = exponential(max(shares.sum() / max(carriers, 1), 0.01))
         other.posterior.priors[0, -1] = _prior((carriers + 0.5) / (len(shares) + 1), slab)
@@ -167,7 +170,8 @@ class Factorisation:
 
     def infer(self, passes: int = 1, leverages: bool = False) -> Self:
         """Update the shares and their prior, holding the signatures."""
-        posterior, (rank, channels) = self.posterior, self.signatures.shape
+        posterior = self.posterior
+        (rank, channels) = self.signatures.shape
         posterior.signatures = self.signatures.astype(np.float32)
         parsimony = np.where(flatness(self.signatures) > constants.BROAD, self._parsimony, 1)
         for _ in range(passes):
@@ -188,16 +192,23 @@ class Factorisation:
     def fit(self, steps: int, least_gain: float = 1.0) -> Self:
         """Take EM steps, `steps` at most, until the evidence gains less than `least_gain` nats in 500 samples."""
         tolerance = least_gain * max(1.0, len(self.posterior.states) / 500)
-        previous, last, streak = self.signatures, -np.inf, 0
+        previous = self.signatures
+        last = -np.inf
+        streak = 0
         for step in range(1, steps + 1):
             improved = self.infer()._maximised()
             if step == steps or step % _CHECK_EVERY == 0:
                 self._score()
                 if step == steps or abs(self.evidence - last) < tolerance:
                     break
-                streak, last = streak if self.evidence > last else 0, self.evidence
-            ahead = np.maximum(improved + min(streak / (streak + 3), _MOMENTUM) * (improved - previous), improved / 2)
-            self.signatures, previous, streak = ahead / ahead.sum(axis=1, keepdims=True), improved, streak + 1
+                if self.evidence <= last:
+                    streak = 0
+                last = self.evidence
+            momentum = min(streak / (streak + 3), _MOMENTUM)  # Nesterov's schedule
+            ahead = np.maximum(improved + momentum * (improved - previous), improved / 2)
+            self.signatures = ahead / ahead.sum(axis=1, keepdims=True)
+            previous = improved
+            streak += 1
         return self
 
     def update_noise(self) -> Self:
@@ -230,7 +241,8 @@ class Factorisation:
         No sample shows a rare one without the background, so the counts cannot say how much of that it holds. A common
         one is left as the samples richest in it show it: pushed further out, it would be needed in every sample.
         """
-        improved, self.information = self.signatures.copy(), np.zeros_like(self.signatures)
+        improved = self.signatures.copy()
+        self.information = np.zeros_like(self.signatures)
         is_rare = (self.shares > 0.05).mean(axis=0) < self._rare
         sparsity = constants.SPARSITY * is_rare
         descend(self._hessian, self._slope.astype(float), improved, self.fixed, self.information, sparsity)
@@ -242,4 +254,5 @@ class Factorisation:
         self.cost = self.caution * (self.channels_in_use + constants.CHANNEL_COST * sharpness) / 2
         self.cost[: self.fixed] = 0
         fit = -deviance(self.posterior.cells, self.expected) - float(self.cost.sum())
-        self.evidence, self.accuracy = fit + self._penalty, fit - self._freedom / 2
+        self.evidence = fit + self._penalty
+        self.accuracy = fit - self._freedom / 2

@@ -100,7 +100,8 @@ def deviance(cells: np.ndarray, expected: np.ndarray) -> float:
     """Half the deviance of samples' `cells` from their `expected` fractions, in nats."""
     total = 0.0
     for g in range(len(cells)):
-        own, part = cells[g], float32(0)
+        own = cells[g]
+        part = float32(0)
         for k in range(expected.shape[1]):
             part += _exact_rise(own, k, expected[g, k], own[OBSERVED, k])
         total += np.float64(part)

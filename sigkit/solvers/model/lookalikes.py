@@ -32,8 +32,10 @@ def _pair_likelihood(
     joint: np.ndarray, active: np.ndarray, i: int, other: int, overlaps: np.ndarray, state: np.ndarray
 ) -> tuple[float, float, float, float, float]:
     """The likelihood of the shares of `active[i]` and `other`: its precision and shift for each, and the coupling."""
-    size, own = len(active), state[active[i]]
-    variance, mean = -joint[i, i], joint[size, i]
+    size = len(active)
+    own = state[active[i]]
+    variance = -joint[i, i]
+    mean = joint[size, i]
     for j in range(size):
         if active[j] == other:
             determinant = joint[i, i] * joint[j, j] - joint[i, j] ** 2

@@ -97,7 +97,8 @@ class Residuals:
         """
         scale = np.sqrt(self.misfit_shape, dtype=float)
         weights = scale / self.variance(*noise, constants.PSEUDOCOUNT)
-        scores, information = weights * (self.spectra.observed - self.expected), weights * scale
+        scores = weights * (self.spectra.observed - self.expected)
+        information = weights * scale
         total = information.sum(axis=0) + 1e-9
         root = np.sqrt(total)
         basis = np.linalg.qr((common * root / (scale.mean(axis=0) + 1e-6)).T)[0]

@@ -84,9 +84,8 @@ class Posterior:
     def resolved_levels(self) -> np.ndarray:
         """Samples x signatures x levels: the marginals, where a trace that cannot be told from zero counts as zero."""
         trace = np.minimum(2 / np.sqrt(self.states[..., PRECISION]), constants.TRACE)
-        levels = self.marginals[..., :LEVELS] * np.clip((CENTRES - trace[..., None]) / WIDTHS + 0.5, 0, 1).astype(
-            np.float32
-        )
+        part_above_trace = np.clip((CENTRES - trace[..., None]) / WIDTHS + 0.5, 0, 1)
+        levels = self.marginals[..., :LEVELS] * part_above_trace.astype(np.float32)
         levels[..., ABSENT] = 0
         levels[..., ABSENT] = np.maximum(1 - levels.sum(axis=2), 0)
         return levels

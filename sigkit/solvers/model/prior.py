@@ -64,17 +64,18 @@ class Prior:
 
     def learn(self, spectra: Spectra, signatures: np.ndarray) -> "Prior":
         """This prior after it has seen a cohort, by EM."""
-        prior, posterior = self, self.start(spectra, signatures)
+        prior = self
+        posterior = self.start(spectra, signatures)
         samples = len(spectra.unit)
         # Twins are counted together, or whichever led by chance would come to rule out the other.
         twins = cosine_matrix(signatures.T, signatures.T) >= constants.TWINS
         pooling = twins / twins.sum(axis=1, keepdims=True)
         # One sample teaches nothing but its own noise, which settles sooner.
-        for done in track(
-            range(constants.ROUNDS if samples > 1 else constants.ROUNDS // 3), "Learning from the cohort"
-        ):
+        rounds = constants.ROUNDS if samples > 1 else constants.ROUNDS // 3
+        for done in track(range(rounds), "Learning from the cohort"):
             memberships = prior.refine(posterior)
-            marginals, fit = posterior.resolved_levels(), posterior.residuals()
+            marginals = posterior.resolved_levels()
+            fit = posterior.residuals()
             common = (marginals[..., ABSENT] < 0.5).mean(axis=0) > 0.2
             noise = fit.cohort_noise(prior.noise, signatures[common])
             posterior.set_noise(fit.own_misfits(noise, posterior.misfits), noise.dispersion, fit)
@@ -103,7 +104,8 @@ class Prior:
 
 def _of_others(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """What is left of each sum in `left @ right` without a typical contributor: no sample vouches for itself."""
-    left, right = left.astype(float), right.astype(float)
+    left = left.astype(float)
+    right = right.astype(float)
     return np.clip(1 - (left**2 @ right**2) / ((left @ right) ** 2 + 1e-60), 0, 1)
 
 
@@ -115,7 +117,8 @@ def _weigh_types(levels: np.ndarray, weights: np.ndarray, marginals: np.ndarray,
     """
     rank, _, types = levels.shape
     memberships = np.empty((len(priors), types), np.float32)
-    support, chances = np.empty((rank, types), np.float32), np.empty(types)
+    support = np.empty((rank, types), np.float32)
+    chances = np.empty(types)
     for g in range(len(priors)):
         for t in range(types):
             chances[t] = weights[t]

@@ -87,7 +87,8 @@ def _invert(joint: np.ndarray, size: int, column: np.ndarray) -> float:
             joint[i, j] = joint[j, i] = 0
         pivot = column[size + i] = max(column[i], 1e-3)  # rounding can push a duplicate's pivot below zero
         shift = joint[size, i]
-        column[i], joint[size, i] = -1.0, 0.0
+        column[i] = -1.0
+        joint[size, i] = 0.0
         _add_outer(joint, size, column, -1 / pivot, -shift / pivot)
     log_determinant = 0.0
     for i in range(size):
@@ -111,7 +112,8 @@ def _trace_lines(
     That gives the part of each channel's noise that the shares absorb, and the quadratic's error between a share of
     zero and its mean if present.
     """
-    size, channels = len(active), signatures.shape[1]
+    size = len(active)
+    channels = signatures.shape[1]
     for k in range(channels):
         work[CENTRE, k] = leverage[k] = 0
     for i, n in enumerate(active):
@@ -142,9 +144,12 @@ def _update_sites(
     joint: np.ndarray, active: np.ndarray, prior: np.ndarray, state: np.ndarray, column: np.ndarray, damping: float
 ) -> tuple[float, float]:
     """Match each marginal to the exact prior in turn: all at once, similar signatures would flip together."""
-    size, penalty, freedom = len(active), 0.0, 0.0
+    size = len(active)
+    penalty = 0.0
+    freedom = 0.0
     for i, n in enumerate(active):
-        centre, variance = joint[size, i], -joint[i, i]
+        centre = joint[size, i]
+        variance = -joint[i, i]
         precision = max(1 / variance - state[n, SITE_PRECISION], 1e-2)
         shift = centre / variance - state[n, SITE_SHIFT]
         _update_marginal(state[n], precision, shift, prior[n])
@@ -189,7 +194,8 @@ def _screen(
         own = float32(0)
         for k in range(signatures.shape[1]):
             own += work[CURVATURE, k] * signatures[n, k] * signatures[n, k]
-        precision, shift = float(np.float64(own)), dot(work, SCORE, signatures, n)
+        precision = float(np.float64(own))
+        shift = dot(work, SCORE, signatures, n)
         for j in range(len(downdates)):
             precision -= dot(downdates, j, signatures, n) ** 2
         for i in range(size):
@@ -281,12 +287,15 @@ def propagate(
     rank, channels = signatures.shape
     work = np.empty((WEIGHTED + rank, channels), float32)
     downdates = np.empty(departures.shape, float32)
-    joint, overlaps = np.empty((rank + 1, rank)), np.empty((rank, rank))
-    column, listed = np.empty(2 * rank), np.empty(rank, np.int64)
+    joint = np.empty((rank + 1, rank))
+    overlaps = np.empty((rank, rank))
+    column = np.empty(2 * rank)
+    listed = np.empty(rank, np.int64)
     trials = np.empty((rank, MARGINAL_FIELDS), float32)
     penalty = freedom = 0.0
     for g in range(len(states)):
-        state, prior = states[g], priors[g % len(priors)]
+        state = states[g]
+        prior = priors[g % len(priors)]
         size = _list_active(state, plausible / 2, listed)
         active = listed[:size]
         expand(cells[g], signatures, state, active, work)
@@ -325,7 +334,8 @@ def propagate(
             if state[n, SITE_PRECISION] > 0:
                 continue
             if state[n, ABSENT] < 1 - plausible:
-                state[n, SITE_PRECISION], state[n, SITE_SHIFT] = _TIGHTEST * (state[n, PRECISION] + 1), 0.0
+                state[n, SITE_PRECISION] = _TIGHTEST * (state[n, PRECISION] + 1)
+                state[n, SITE_SHIFT] = 0.0
                 state[n, SUPPORT] = math.log(prior[n, ABSENT])  # its worth counts once it has been fitted
             penalty += state[n, SUPPORT]
         if screen and len(marginals):

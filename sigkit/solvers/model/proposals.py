@@ -14,7 +14,8 @@ TINY = 1e-12
 def propose(model: Factorisation, rng: np.random.Generator, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """Up to `count` pairs of a signature and its guessed shares, the most promising first."""
     expected = model.expected
-    weights, residuals = model.posterior.weights(expected), model.posterior.spectra.observed - expected
+    weights = model.posterior.weights(expected)
+    residuals = model.posterior.spectra.observed - expected
     limit = 6 / np.sqrt(weights)
     residuals = np.clip(residuals, -limit, limit)
     scores = weights * residuals

@@ -35,7 +35,8 @@ def lead_of(trial: Factorisation, current: Factorisation) -> float:
         trial.fit(10)
         last = lead
         lead = gain(trial, current) if trial.rank > current.rank else -gain(current, trial)
-        if lead > 0 or lead + (lead - last) * laps_left / 2 < 0 or lead < -_HOPELESS * trial.cost.max():
+        projected = lead + (lead - last) * laps_left / 2  # if the laps left gain half as fast
+        if lead > 0 or projected < 0 or lead < -_HOPELESS * trial.cost.max():
             break
     return lead
 
@@ -108,7 +109,9 @@ class Search:
         return self
 
     def _grow(self) -> bool:
-        lead, larger = best_birth(self.model, self.rng) if self.model.rank < self.limit else (0, None)
+        if self.model.rank >= self.limit:
+            return False
+        lead, larger = best_birth(self.model, self.rng)
         if larger is None or lead <= 0:
             return False
         self.model = larger.settle(8 if lead > larger.cost[-1] else 24)
@@ -119,8 +122,10 @@ class Search:
         """End a cycle. Another follows only if this one both added and removed a signature."""
         rank = self.model.rank
         alive = list(range(rank))
-        for row in doubtful(self.model.settle(64))[:_MOST_REMOVALS] if self.has_grown else []:
-            if self.model.rank > 1 and lead_of(smaller := self.model.without(alive.index(row)), self.model) > 0:
+        suspects = doubtful(self.model.settle(64))[:_MOST_REMOVALS] if self.has_grown else []
+        for row in suspects:
+            smaller = self.model.without(alive.index(row))
+            if smaller.rank and lead_of(smaller, self.model) > 0:
                 self.model = smaller.settle(24)
                 alive.remove(row)
         self.cycles_left = self.cycles_left - 1 if self.model.rank < rank else 0

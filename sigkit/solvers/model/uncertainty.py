@@ -11,7 +11,8 @@ _REFIT_STEPS = 16
 
 def called_exposures(model: Factorisation, counts: np.ndarray) -> np.ndarray:
     """Share out each sample's `counts` among the signatures that it probably has: signatures x samples."""
-    shares, signatures = model.shares.T.astype(float) + 1e-12, model.signatures + 1e-12
+    shares = model.shares.T.astype(float) + 1e-12
+    signatures = model.signatures + 1e-12
     shares *= (model.presence.T >= 0.5) | (shares == shares.max(axis=0))
     return shares * (signatures @ (counts / (signatures.T @ shares)))
 

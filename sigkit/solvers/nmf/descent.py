@@ -30,12 +30,16 @@ def kl_step(left: np.ndarray, right: np.ndarray, side: int, data: Cells, weights
 
     `left` is 5 x N x K and `right` is 5 x N x G. `weights` may be empty, and `scratch` holds K * G numbers.
     """
-    signatures, exposures = left[AHEAD], right[NOW if side else AHEAD]
-    (rank, channels), samples = signatures.shape, exposures.shape[1]
-    buffer, addend = np.empty(rank * _BLOCK, np.float32), np.empty((rank, channels), np.float32)
+    signatures = left[AHEAD]
+    exposures = right[NOW if side else AHEAD]
+    (rank, channels) = signatures.shape
+    samples = exposures.shape[1]
+    buffer = np.empty(rank * _BLOCK, np.float32)
+    addend = np.empty((rank, channels), np.float32)
     for start in range(0, samples, _BLOCK):
         size = min(_BLOCK, samples - start)
-        block, cells = buffer[: rank * size].reshape(rank, size), scratch[: size * channels].reshape(size, channels)
+        block = buffer[: rank * size].reshape(rank, size)
+        cells = scratch[: size * channels].reshape(size, channels)
         for n in range(rank):
             _copy_row(block[n], exposures[n, start:])
         np.dot(block.T, signatures, cells)
@@ -79,13 +83,18 @@ def _least_squares_step(
     `other` is N x Q and `data` is Q x P.
     Weights, none above 1, are majorised: each cell's target moves from its fitted value by the weighted error.
     """
-    now, new, targets = state[AHEAD], state[UP], data
+    now = state[AHEAD]
+    new = state[UP]
+    targets = data
     if weights.size:
-        targets, counts, scales = scratch.reshape(data.shape), data.reshape(data.size), weights.reshape(data.size)
+        targets = scratch.reshape(data.shape)
+        counts = data.reshape(data.size)
+        scales = weights.reshape(data.size)
         np.dot(other.T, now, targets)
         for i in range(len(counts)):
             scratch[i] += scales[i] * (counts[i] - scales[i] * scratch[i])
-    rest, gram = state[DOWN], np.empty((len(other), len(other)), np.float32)
+    rest = state[DOWN]
+    gram = np.empty((len(other), len(other)), np.float32)
     np.dot(other, targets, rest)
     np.dot(other, other.T, gram)
     _copy_rows(new, now)
@@ -104,10 +113,16 @@ def _least_squares_step(
 def advance(state: np.ndarray, held: int, momentum: float, lift: float) -> float:
     """Update all but the first `held` rows and extrapolate. Returns how far the update agreed with the move."""
     size = (state.shape[1] - held) * state.shape[2]
-    now, ahead = state[NOW, held:].reshape(size), state[AHEAD, held:].reshape(size)
-    up, down = state[UP, held:].reshape(size), state[DOWN, held:].reshape(size)
-    scale, push, boost = state[SCALE, held:].reshape(size), np.float32(momentum), np.float32(lift)
-    zero, one, agreement = np.float32(0), np.float32(1), np.float32(0)
+    now = state[NOW, held:].reshape(size)
+    ahead = state[AHEAD, held:].reshape(size)
+    up = state[UP, held:].reshape(size)
+    down = state[DOWN, held:].reshape(size)
+    scale = state[SCALE, held:].reshape(size)
+    push = np.float32(momentum)
+    boost = np.float32(lift)
+    zero = np.float32(0)
+    one = np.float32(1)
+    agreement = np.float32(0)
     for i in range(size):
         ratio = up[i] / max(down[i], FLOOR * FLOOR)
         value = max(ahead[i] * ratio + boost * scale[i] * min(max(ratio - one, zero), one), FLOOR)
@@ -125,7 +140,8 @@ def loss_of(
 ) -> float:
     """KL divergence or squared error of ``left.T @ right`` against K x G `data`."""
     np.dot(left.T, right, scratch.reshape(data.shape))
-    counts, scales = data.reshape(data.size), weights.reshape(weights.size)
+    counts = data.reshape(data.size)
+    scales = weights.reshape(weights.size)
     for i in range(len(scales)):
         scratch[i] *= scales[i]
     total = 0.0
@@ -134,7 +150,8 @@ def loss_of(
             total += (np.float64(counts[i]) - scratch[i]) ** 2
         return total
     for i in range(len(counts)):
-        count, mean = np.float64(counts[i]), np.float64(scratch[i])
+        count = np.float64(counts[i])
+        mean = np.float64(scratch[i])
         total += count * vector_log((count + 1e-30) / (mean + 1e-30)) - count + mean
     return total
 
@@ -173,7 +190,11 @@ def descend(
     """
     lowest = loss_of(left[NOW], right[NOW], data[0], weights[0], squared, scratch)
     negligible = 1e-4 * data[0].size  # stands in for the loss as a fit becomes exact
-    done, run, quiet, careful, lift = 0, 0, 0, False, 0.0 if squared else LIFT
+    done = 0
+    run = 0
+    quiet = 0
+    careful = False
+    lift = 0.0 if squared else LIFT
     while done < steps and quiet < 2:
         for _ in range(min(WINDOW, steps - done)):
             momentum, boost = (0.0, 0.0) if careful else (run / (run + 3), lift)

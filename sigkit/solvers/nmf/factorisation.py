@@ -48,10 +48,13 @@ def factorise(
     iterations : int
         The most steps to take.
     """
-    squared, unit = loss == "frobenius", counts.mean()
+    squared = loss == "frobenius"
+    unit = counts.mean()
     totals = start[0].sum(axis=0)
-    signatures, exposures = start[0] / totals, start[1] * totals[:, None] / unit
-    data, scales = counts / unit, NO_WEIGHTS
+    signatures = start[0] / totals
+    exposures = start[1] * totals[:, None] / unit
+    data = counts / unit
+    scales = NO_WEIGHTS
     if weights is not None:
         scales = weights / np.maximum(weights.max(axis=0), FLOOR)
         exposures = exposures / np.maximum(signatures.T @ scales, FLOOR)
@@ -61,10 +64,11 @@ def factorise(
     lowest, steps, converged = descend(
         left, right, both_ways(data), both_ways(scales), squared, held, float(tolerance), iterations, scratch, best
     )
-    signatures[:, held:], exposures = best[0][held:].T, best[1].astype(float) * unit
+    signatures[:, held:] = best[0][held:].T
+    exposures = best[1].astype(float) * unit
     totals = signatures.sum(axis=0)
     exposures *= totals[:, None] if weights is None else signatures.T @ scales
-    lowest = float(max(lowest, 0) * unit ** (1 + squared))
+    lowest = float(max(lowest, 0) * unit ** (2 if squared else 1))
     return Factors(signatures / totals, exposures, lowest, steps, converged)
 
 
@@ -84,7 +88,8 @@ def both_ways(cells: np.ndarray) -> Cells:
 
 def random_start(counts: np.ndarray, rank: int, rng: np.random.Generator, fixed: np.ndarray | None = None) -> Start:
     """Uniform random factors scaled to each sample's total, with the `fixed` signatures (K x F) first."""
-    signatures, shares = 1 - rng.random((len(counts), rank)), 1 - rng.random((rank, counts.shape[1]))
+    signatures = 1 - rng.random((len(counts), rank))
+    shares = 1 - rng.random((rank, counts.shape[1]))
     if fixed is not None:
         signatures[:, : fixed.shape[1]] = fixed
     return signatures / signatures.sum(axis=0), shares * (counts.sum(axis=0) / shares.sum(axis=0))

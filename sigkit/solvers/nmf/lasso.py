@@ -35,12 +35,17 @@ def alternate(
     predictions after each fifth of the rounds. The round with the lowest objective since then is returned.
     """
     counts = counts if hidden is None else np.where(hidden, 0, counts)
-    signatures, exposures = start.copy(), lasso(start, counts, 0.0)
-    objectives, lowest, interval = [], np.inf, max(rounds // _IMPUTATIONS, 1)
+    signatures = start.copy()
+    exposures = lasso(start, counts, 0.0)
+    objectives = []
+    lowest = np.inf
+    interval = max(rounds // _IMPUTATIONS, 1)
     for done in range(rounds):
         if hidden is not None and done and done % interval == 0:
-            counts[hidden], lowest = (signatures @ exposures)[hidden], np.inf
-        free, rest = exposures[held:].T, (counts - signatures[:, :held] @ exposures[:held]).T
+            counts[hidden] = (signatures @ exposures)[hidden]
+            lowest = np.inf
+        free = exposures[held:].T
+        rest = (counts - signatures[:, :held] @ exposures[:held]).T
         if not done:
             by_channel = penalties_at(rates.signature, free, rest)
         signatures[:, held:] = lasso(free, rest, by_channel).T
@@ -48,9 +53,10 @@ def alternate(
             by_sample = penalties_at(rates.exposure, signatures, counts)
         exposures = lasso(signatures, counts, by_sample)
         errors = (counts - signatures @ exposures).ravel()
-        objectives.append(
-            errors @ errors / 2 + (by_channel @ signatures[:, held:]).sum() + (exposures @ by_sample).sum()
-        )
+        signature_penalty = (by_channel @ signatures[:, held:]).sum()
+        exposure_penalty = (exposures @ by_sample).sum()
+        objectives.append(errors @ errors / 2 + signature_penalty + exposure_penalty)
         if objectives[-1] < lowest:
-            lowest, best = objectives[-1], (signatures.copy(), exposures)
+            lowest = objectives[-1]
+            best = (signatures.copy(), exposures)
     return *best, objectives

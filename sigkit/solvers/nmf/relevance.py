@@ -18,7 +18,7 @@ _GONE = 0.01  # a component with fewer mutations than this in the whole cohort i
 _MOST_WINDOWS = 5000
 
 
-class Prior(NamedTuple):
+class RelevancePrior(NamedTuple):
     signature_power: int
     exposure_power: int
     b: float
@@ -38,15 +38,23 @@ class Pruned(NamedTuple):
         return self.exposures.sum(axis=1) > 0
 
 
-def prune(counts: np.ndarray, start: Start, prior: Prior, tolerance: float = 1e-6) -> Pruned:
+def prune(counts: np.ndarray, start: Start, prior: RelevancePrior, tolerance: float = 1e-6) -> Pruned:
     """Lower the objective from `start`, dropping components as they vanish. Stops as `factorise` does."""
-    signatures, exposures = start[0].copy(), np.zeros(start[1].shape)
+    signatures = start[0].copy()
+    exposures = np.zeros(start[1].shape)
     left, right = states_of(*start)
-    data, scratch = both_ways(counts), np.empty(counts.size, np.float32)
-    no_weights, constants = both_ways(NO_WEIGHTS), tuple(map(float, prior))
-    alive, relevance = np.arange(len(exposures)), np.empty(len(exposures))
-    gone, negligible = min(_GONE, _GONE * counts.sum()), 1e-4 * counts.sum()
-    last, run, quiet, accelerate = np.inf, 0, 0, False
+    data = both_ways(counts)
+    scratch = np.empty(counts.size, np.float32)
+    no_weights = both_ways(NO_WEIGHTS)
+    constants = tuple(map(float, prior))
+    alive = np.arange(len(exposures))
+    relevance = np.empty(len(exposures))
+    gone = min(_GONE, _GONE * counts.sum())
+    negligible = 1e-4 * counts.sum()
+    last = np.inf
+    run = 0
+    quiet = 0
+    accelerate = False
     for _ in range(_MOST_WINDOWS):
         current = np.empty(len(alive))
         run = _window(left, right, data, no_weights, scratch, constants, current, run, accelerate)
@@ -54,12 +62,15 @@ def prune(counts: np.ndarray, start: Start, prior: Prior, tolerance: float = 1e-
         divergence = loss_of(left[NOW], right[NOW], data[0], NO_WEIGHTS, False, scratch)
         objective = divergence + prior.dispersion * prior.c * (1 + np.log(relevance)).sum()
         quiet = quiet + 1 if abs(last - objective) <= tolerance * (divergence + negligible) else 0
-        last, accelerate = objective, objective < last
+        accelerate = objective < last
+        last = objective
         kept = left[NOW].sum(axis=1) * right[NOW].sum(axis=1) > gone
         signatures[:, alive[kept]] = left[NOW, kept].T
         if kept.any() and not kept.all():
             relevance[alive[~kept]] = prior.b / prior.c
-            alive, left, right = alive[kept], left.compress(kept, axis=1), right.compress(kept, axis=1)
+            alive = alive[kept]
+            left = left.compress(kept, axis=1)
+            right = right.compress(kept, axis=1)
         elif quiet >= 2:
             break
     exposures[alive] = right[NOW]

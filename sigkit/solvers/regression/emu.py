@@ -49,7 +49,8 @@ class Model(NamedTuple):
 
     def spectra(self, signatures: np.ndarray, activities: np.ndarray, tolerance: float) -> np.ndarray:
         """The M-step: K x N signatures, not yet normalised."""
-        rates, pseudo = self.weights.T @ activities + _FLOOR, self._channel_pseudo_counts(signatures)
+        rates = self.weights.T @ activities + _FLOOR
+        pseudo = self._channel_pseudo_counts(signatures)
         return np.maximum(poisson_optimum(activities, self.counts.T, rates, pseudo, signatures, tolerance), _FLOOR)
 
     def signature_errors(self, signatures: np.ndarray, activities: np.ndarray) -> np.ndarray:

@@ -33,7 +33,9 @@ def nnls_rows(gram: np.ndarray, products: np.ndarray) -> np.ndarray:
     """Minimise ``x @ gram @ x / 2 - row @ x`` over x >= 0 for each row of `products` (G x N); return G x N."""
     size = len(gram)
     solutions = np.zeros(products.shape)
-    factor, work, active = np.empty((size, size)), np.empty((5, size)), np.empty(size, np.int64)
+    factor = np.empty((size, size))
+    work = np.empty((5, size))
+    active = np.empty(size, np.int64)
     for row in range(len(products)):
         nnls_into(gram, products[row], solutions[row], factor, work, active)
     return solutions
@@ -52,17 +54,22 @@ def nnls_into(
     forward, trial, gradient, closed, inverse = work[0], work[1], work[2], work[3], work[4]
     tolerance = 0.0
     for n in range(size):
-        x[n], gradient[n], closed[n] = 0.0, product[n], 0.0
+        x[n] = 0.0
+        gradient[n] = product[n]
+        closed[n] = 0.0
         tolerance = max(tolerance, _GRADIENT_TOLERANCE * abs(product[n]))
     count = 0
     for _ in range(10 * size + 10):
-        entering, steepest = -1, tolerance
+        entering = -1
+        steepest = tolerance
         for n in range(size):
             if gradient[n] > steepest and closed[n] == 0:
-                entering, steepest = n, gradient[n]
+                entering = n
+                steepest = gradient[n]
         if entering < 0:
             break
-        outside, remainder = gram[entering, entering], product[entering]
+        outside = gram[entering, entering]
+        remainder = product[entering]
         for i in range(count):
             value = gram[entering, active[i]]
             for j in range(i):
@@ -76,7 +83,9 @@ def nnls_into(
             continue
         factor[count, count] = np.sqrt(outside)
         inverse[count] = 1 / factor[count, count]
-        forward[count], active[count], closed[entering] = remainder * inverse[count], entering, 1.0
+        forward[count] = remainder * inverse[count]
+        active[count] = entering
+        closed[entering] = 1.0
         count += 1
 
         while True:
@@ -87,7 +96,8 @@ def nnls_into(
                 trial[i] = value
                 for j in range(i):
                     trial[j] -= value * factor[i, j]
-            leaving, step = -1, 1.0
+            leaving = -1
+            step = 1.0
             for i in range(count):
                 if trial[i] <= 0:
                     reach = x[active[i]] / (x[active[i]] - trial[i]) if x[active[i]] > 0 else 0.0
@@ -123,9 +133,12 @@ def _drop_row(
     for i in range(leaving, count):
         length = np.sqrt(factor[i, i] ** 2 + factor[i, i + 1] ** 2)
         inverse[i] = 1 / length
-        cos, sin = factor[i, i] * inverse[i], factor[i, i + 1] * inverse[i]
+        cos = factor[i, i] * inverse[i]
+        sin = factor[i, i + 1] * inverse[i]
         for row in range(i, count):
-            left, right = factor[row, i], factor[row, i + 1]
+            left = factor[row, i]
+            right = factor[row, i + 1]
             factor[row, i], factor[row, i + 1] = cos * left + sin * right, cos * right - sin * left
-        left, right = forward[i], forward[i + 1]
+        left = forward[i]
+        right = forward[i + 1]
         forward[i], forward[i + 1] = cos * left + sin * right, cos * right - sin * left

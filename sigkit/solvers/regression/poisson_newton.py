@@ -13,7 +13,8 @@ def poisson_optimum(
 
     `design` is Q x N and `counts` P x Q. `rates`, `pseudo` and `start` are P x N, and positive.
     """
-    x, open_rows = start.copy(), np.arange(len(start))
+    x = start.copy()
+    open_rows = np.arange(len(start))
     for _ in range(200):
         observed, rate, prior, now = counts[open_rows], rates[open_rows], pseudo[open_rows], x[open_rows]
         expected = now @ design.T + _TINY
@@ -40,14 +41,16 @@ def objective(
 
 def log_determinants(design: np.ndarray, counts: np.ndarray, pseudo: np.ndarray, x: np.ndarray) -> np.ndarray:
     """Of the Hessian of `objective` at each row of `x`."""
-    bends, diagonal = _bends(design, counts, x), pseudo / x**2
+    bends = _bends(design, counts, x)
+    diagonal = pseudo / x**2
     parts = [np.linalg.slogdet(_hessians(design, bends[rows], diagonal[rows]))[1] for rows in _batches(design, len(x))]
     return np.concatenate(parts)
 
 
 def standard_errors(design: np.ndarray, counts: np.ndarray, pseudo: np.ndarray, x: np.ndarray) -> np.ndarray:
     """P x N, from the inverse Hessian of `objective` at each row of `x`."""
-    bends, diagonal = _bends(design, counts, x), pseudo / x**2
+    bends = _bends(design, counts, x)
+    diagonal = pseudo / x**2
     inverses = (np.linalg.inv(_hessians(design, bends[rows], diagonal[rows])) for rows in _batches(design, len(x)))
     return np.sqrt(np.concatenate([np.diagonal(inverse, axis1=1, axis2=2).clip(0) for inverse in inverses]))
 
@@ -96,5 +99,8 @@ def _backtrack(
         uphill = objective(design, counts[rows], rates[rows], pseudo[rows], x[rows]) > level + 1e-14 * np.abs(level)
         if not uphill.any():
             return
-        rows, before, step, level = rows[uphill], before[uphill], step[uphill] / 2, level[uphill]
+        rows = rows[uphill]
+        before = before[uphill]
+        step = step[uphill] / 2
+        level = level[uphill]
         x[rows] = np.maximum(before + step, 0.01 * before)

@@ -25,8 +25,11 @@ def exact_shares(gram: np.ndarray, products: np.ndarray, squares: np.ndarray) ->
     of that e, for any c > 0.
     """
     size = len(gram)
-    shares, shifted = np.zeros(products.shape), np.empty((size, size))
-    factor, work, active = np.empty((size, size)), np.empty((5, size)), np.empty(size, np.int64)
+    shares = np.zeros(products.shape)
+    shifted = np.empty((size, size))
+    factor = np.empty((size, size))
+    work = np.empty((5, size))
+    active = np.empty(size, np.int64)
     pull = np.empty(size)
     for row in range(len(products)):
         product, x = products[row], shares[row]
@@ -57,7 +60,9 @@ def _evaluate(gram: np.ndarray, product: np.ndarray, x: np.ndarray, overlap: np.
         for b in range(len(x)):
             value += gram[a, b] * x[b]
         overlap[a] = value
-        total, linear, quadratic = total + x[a], linear + product[a] * x[a], quadratic + value * x[a]
+        total = total + x[a]
+        linear = linear + product[a] * x[a]
+        quadratic = quadratic + value * x[a]
     return total, linear, quadratic
 
 
@@ -86,22 +91,31 @@ def descend_greedily(
             used = 0
             for n in range(size):
                 used += x[n] > 0
-            best, best_move, best_gain, empties = -1, 0.0, 0.0, False
+            best = -1
+            best_move = 0.0
+            best_gain = 0.0
+            empties = False
             for n in range(size):
                 # A change of one weight moves the mixture along the line to that signature: the error is a parabola.
                 curvature = gram[n, n] - 2 * overlap[n] + quadratic
                 if not allowed[row, n] or curvature <= 1e-12 * gram[n, n] or (used >= most and x[n] == 0):
                     continue
-                slope, lowest = product[n] - linear - overlap[n] + quadratic, -x[n] / (1 - x[n])
+                slope = product[n] - linear - overlap[n] + quadratic
+                lowest = -x[n] / (1 - x[n])
                 move = max(min(slope / curvature, reach / (total + reach)), lowest)
                 gain = move * (2 * slope - move * curvature)
                 if gain > best_gain:
-                    best, best_move, best_gain, empties = n, move, gain, move == lowest
+                    best = n
+                    best_move = move
+                    best_gain = gain
+                    empties = move == lowest
             if best < 0:
                 break
-            error, keep = squares[row] - 2 * linear + quadratic, 1 - best_move
+            error = squares[row] - 2 * linear + quadratic
+            keep = 1 - best_move
             quadratic = keep**2 * quadratic + 2 * keep * best_move * overlap[best] + best_move**2 * gram[best, best]
-            linear, total = keep * linear + best_move * product[best], total / keep
+            linear = keep * linear + best_move * product[best]
+            total = total / keep
             for n in range(size):
                 x[n] *= keep
                 overlap[n] = keep * overlap[n] + best_move * gram[best, n]
@@ -126,9 +140,13 @@ def anneal(
     would rise by more than ``allowances[i, n]``. A sample's walk ends once its distance is within its goal (G).
     """
     size = len(gram)
-    shares, x, overlap = np.empty(products.shape), np.empty(size), np.empty(size)
+    shares = np.empty(products.shape)
+    x = np.empty(size)
+    overlap = np.empty(size)
     for row in range(len(products)):
-        product, square, lowest = products[row], squares[row], np.inf
+        product = products[row]
+        square = squares[row]
+        lowest = np.inf
         for n in range(size):
             x[n] = shares[row, n] = start[n]
         for sweep in range(len(jumps)):
@@ -137,7 +155,8 @@ def anneal(
                 distance = np.sqrt(max(square - 2 * linear / total + quadratic / total**2, 0.0))
             for n in range(size):
                 move = jumps[sweep, n] - (x[n] + jumps[sweep, n] > 1)
-                new_total, new_linear = total + move, linear + move * product[n]
+                new_total = total + move
+                new_linear = linear + move * product[n]
                 new_quadratic = quadratic + move * (2 * overlap[n] + move * gram[n, n])
                 scaled_error = (square * new_total - 2 * new_linear) * new_total + new_quadratic
                 if new_total > 1e-6 and scaled_error <= ((distance + allowances[sweep, n]) * new_total) ** 2:

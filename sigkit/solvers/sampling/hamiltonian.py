@@ -20,7 +20,7 @@ _WINDOWS = (0, 0.1, 0.25, 0.5, 0.75)  # shares of the warm-up at which scales ar
 _LINEAR = np.float32(30)  # beyond this, softplus is the identity
 
 
-class Posterior:
+class Density:
     """A density over D x C arrays of positive numbers, whose C columns are independent."""
 
     def log_density(self, x: np.ndarray) -> np.ndarray:
@@ -48,7 +48,7 @@ def column(*parts: np.ndarray) -> np.ndarray:
 class Chain:
     """A chain for each column of `start` (D x C), each with its own step size."""
 
-    def __init__(self, posterior: Posterior, start: np.ndarray, rng: np.random.Generator, steps: int) -> None:
+    def __init__(self, posterior: Density, start: np.ndarray, rng: np.random.Generator, steps: int) -> None:
         self.posterior, self.rng, self.steps = posterior, rng, steps
         self.size = np.full(start.shape[1], 0.5 * len(start) ** -0.25)
         self.x = start
@@ -57,16 +57,21 @@ class Chain:
     def warm_up(self, iterations: int, label: str = "Warming up") -> None:
         """Move towards the posterior while tuning scales and step sizes."""
         windows = {round(end * iterations): round(begin * iterations) for begin, end in pairwise(_WINDOWS)}
-        settled, total, since, sizes = round(_WINDOWS[-1] * iterations), np.zeros(self.x.shape), 0, []
+        settled = round(_WINDOWS[-1] * iterations)
+        total = np.zeros(self.x.shape)
+        since = 0
+        sizes = []
         for done in track(range(1, iterations + 1), label):
             accepted = self._advance(learning=done <= settled)
-            total, since = total + self.x, since + 1
+            total = total + self.x
+            since = since + 1
             self.size *= np.exp((accepted - _ACCEPTANCE) * 1.5 / np.sqrt(since + 4))
             if done > settled:
                 sizes.append(self.size.copy())
             elif done in windows:
                 self._rescale(total / since)
-                total, since = np.zeros(self.x.shape), 0
+                total = np.zeros(self.x.shape)
+                since = 0
         if sizes:
             self.size = np.exp(np.log(sizes).mean(axis=0))
 
@@ -105,7 +110,8 @@ class Chain:
         """One trajectory of leapfrog steps. Returns each column's probability of acceptance."""
         # Sizes vary, so that no trajectory length resonates and a tight corner can be left.
         size = (self.size * self.rng.uniform(0.6, 1.4, self.size.shape)).astype(np.float32)
-        momentum, square = self.rng.standard_normal(self.y.shape, np.float32), size**2
+        momentum = self.rng.standard_normal(self.y.shape, np.float32)
+        square = size**2
         before = self.height - np.square(momentum, dtype=float).sum(axis=0) / 2
         with np.errstate(all="ignore"):  # a trajectory that diverges ends in NaN, and is refused
             move = size * momentum + square / 2 * self._force(self.y)
@@ -120,7 +126,8 @@ class Chain:
             gain = height - np.square(momentum, dtype=float).sum(axis=0) / 2 - before
             chance = np.where(np.isfinite(gain), np.exp(np.minimum(gain, 0)), 0)
         taken = self.rng.random(len(chance)) < chance
-        self.x, self.y = np.where(taken, x, self.x), np.where(taken, y, self.y)
+        self.x = np.where(taken, x, self.x)
+        self.y = np.where(taken, y, self.y)
         self.height = np.where(taken, height, self.height)
         if self.posterior.refresh(self.x, self.rng, learning):
             self.height = self._measure(self.y)[1]
@@ -147,7 +154,7 @@ class Schedule(NamedTuple):
         """A shorter run, to compare ranks."""
         return Schedule(max(self.warmup // 2, 10), max(self.draws // 5, 4), max(self.steps // 2, 1))
 
-    def warmed(self, posterior: Posterior, start: np.ndarray, rng: np.random.Generator) -> Chain:
+    def warmed(self, posterior: Density, start: np.ndarray, rng: np.random.Generator) -> Chain:
         """A chain from `start` (D x C), ready to draw."""
         chain = Chain(posterior, start, rng, self.steps)
         chain.warm_up(self.warmup)

@@ -10,7 +10,9 @@ class Likelihood:
     """K x G Poisson counts, which may be fractional, under optional K x G opportunity weights."""
 
     def __init__(self, counts: np.ndarray, weights: np.ndarray | None) -> None:
-        self.counts, self.weights, self.totals = np.ascontiguousarray(counts), weights, counts.sum(axis=0)
+        self.counts = np.ascontiguousarray(counts)
+        self.weights = weights
+        self.totals = counts.sum(axis=0)
         self._counts = self.counts.astype(np.float32)
         self._weights = np.float32(1) if weights is None else np.ascontiguousarray(weights, np.float32)
 

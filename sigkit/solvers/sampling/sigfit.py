@@ -6,14 +6,14 @@ alone makes the proportions flat Dirichlet, so the sum may be given whatever pri
 
 import numpy as np
 
-from sigkit.solvers.sampling.hamiltonian import Posterior, column
+from sigkit.solvers.sampling.hamiltonian import Density, column
 from sigkit.solvers.sampling.likelihood import CAUCHY_SCALE, Likelihood, NegativeBinomial
 
 MODELS = ("multinomial", "poisson", "negbin")
 _FLOOR = 1e-9
 
 
-class Fitting(Posterior):
+class Fitting(Density):
     """N x G activities for K x N known signatures. Samples share only the sizes of a negative binomial."""
 
     def __init__(self, likelihood: Likelihood, signatures: np.ndarray, model: str) -> None:
@@ -50,7 +50,8 @@ class Fitting(Posterior):
         return expected * (self.likelihood.totals / expected.sum(axis=0))
 
     def _log_density(self, signatures: np.ndarray, activities: np.ndarray) -> np.ndarray:
-        totals, sums = self.likelihood.totals, activities.sum(axis=0)
+        totals = self.likelihood.totals
+        sums = activities.sum(axis=0)
         fit = self.likelihood.log_rates(signatures, activities)
         expected = self.likelihood.normaliser(signatures, activities)
         if self.has_multiplier:  # the sum is the total times a half-Cauchy multiplier
@@ -82,7 +83,8 @@ class Extraction(Fitting):
     def __init__(self, likelihood: Likelihood, fixed: np.ndarray, free: int, model: str) -> None:
         super().__init__(likelihood, fixed, model)
         self.channels, self.held = fixed.shape
-        self.rank, self._cut = self.held + free, (self.held + free) * len(likelihood.totals)
+        self.rank = self.held + free
+        self._cut = (self.held + free) * len(likelihood.totals)
         self._shape = max(self.channels, 30)  # of the gamma factor that keeps a signature's sum near 1
         self._rate = self._shape + self.channels
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import digamma, gammaln, polygamma
 
-from sigkit.solvers.sampling.hamiltonian import Posterior, column
+from sigkit.solvers.sampling.hamiltonian import Density, column
 from sigkit.solvers.sampling.likelihood import Likelihood
 
 Constants = tuple[float, float, float]  # the decay, shape and rate of a `Hierarchy`
@@ -48,8 +48,12 @@ class Hierarchy:
             self._moments.append((float(self.a.mean()), b.mean(), np.log(b).mean()))
         if len(self._moments) == _ROUND:
             mean_a, mean_b, mean_log_b = np.mean(self._moments, axis=0).tolist()
-            before, shape = np.array(self.constants), gamma_shape(np.log(mean_b) - mean_log_b)
-            self.decay, self.shape, self.rate, self._moments = 1 / mean_a, shape, shape / mean_b, []
+            before = np.array(self.constants)
+            shape = gamma_shape(np.log(mean_b) - mean_log_b)
+            self.decay = 1 / mean_a
+            self.shape = shape
+            self.rate = shape / mean_b
+            self._moments = []
             self.movement = float(np.abs(self.constants / before - 1).max())
 
     @property
@@ -67,7 +71,7 @@ def gamma_shape(gap: float) -> float:
     return float(shape)
 
 
-class Signer(Posterior):
+class Signer(Density):
     """Unnormalised signatures (K x N) and activities (N x G) as one column."""
 
     def __init__(
@@ -77,7 +81,9 @@ class Signer(Posterior):
         activities: np.ndarray,
         constants: tuple[Constants | None, Constants | None] = (None, None),
     ) -> None:
-        self.likelihood, self.rank, self._cut = likelihood, len(activities), signatures.size
+        self.likelihood = likelihood
+        self.rank = len(activities)
+        self._cut = signatures.size
         self.priors = Hierarchy(signatures, constants[0]), Hierarchy(activities, constants[1])
         self.start = column(signatures, activities)
 

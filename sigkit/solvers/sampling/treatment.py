@@ -40,7 +40,8 @@ def sample_addition(
 
     With `hold_ratio`, each chain keeps its own quantile of the prior, so the spectra have no say in the ratio.
     """
-    ratio, sparsity = prior.spread(_CHAINS), np.full((_CHAINS, 1), 0.5)
+    ratio = prior.spread(_CHAINS)
+    sparsity = np.full((_CHAINS, 1), 0.5)
     background = np.tile(control + 0.5, (_CHAINS, 1))
     added = np.maximum(treated - ratio * background, 1)
     kept = []
