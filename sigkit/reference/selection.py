@@ -135,10 +135,9 @@ def resolve_signatures(
     description = "signatures given by the user"
     names = _as_names(signatures)
     if signatures is None or names is not None:
-        signatures, description = reference_for(catalogue, whole_genome=whole_genome)
-        if names is not None:
-            known = signatures.columns.tolist()
-            signatures = signatures[[choose("COSMIC signature", name, known) for name in names]]
+        reference, description = reference_for(catalogue, whole_genome=whole_genome)
+        known = reference.columns.tolist()
+        signatures = reference if names is None else reference[[choose("COSMIC signature", n, known) for n in names]]
     return tables.checked_signatures(signatures, catalogue.index), description
 
 

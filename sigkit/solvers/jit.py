@@ -17,7 +17,8 @@ from numba.extending import register_jitable
 Function = TypeVar("Function", bound=Callable)
 
 # Sums may be reordered, which lets loops vectorise; infinities and NaN keep their meaning.
-_ARITHMETIC = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+_FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": _FAST_MATH, "no_cfunc_wrapper": True}
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -62,7 +63,7 @@ class _Cache(FunctionCache):
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk if there is room, and release the GIL."""
-    dispatcher: Any = numba.njit(nogil=True, no_cfunc_wrapper=True, **_ARITHMETIC)(function)
+    dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder can be written
         dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
@@ -70,4 +71,4 @@ def kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Compile into the kernels that call it, which is far quicker than as a kernel. It may make no new array."""
-    return register_jitable(_nrt=False, no_cfunc_wrapper=True, **_ARITHMETIC)(function)
+    return register_jitable(_nrt=False, **_OPTIONS)(function)
