@@ -2,6 +2,7 @@ from . import plots as plots
 from .analyses.apobec import apobec_enrichment as apobec_enrichment
 from .analyses.association import associate as associate
 from .analyses.attribution import attribute as attribute
+from .analyses.classification import classify as classify
 from .analyses.clusters import cluster_catalogues as cluster_catalogues
 from .analyses.clusters import clusters as clusters
 from .analyses.clusters import mark_clusters as mark_clusters
@@ -9,7 +10,6 @@ from .analyses.comparison import Comparison as Comparison
 from .analyses.comparison import compare as compare
 from .analyses.decomposition import decompose as decompose
 from .analyses.decomposition import identify as identify
-from .analyses.groups import classify as classify
 from .analyses.groups import differential_exposure as differential_exposure
 from .analyses.groups import pairwise_exposure as pairwise_exposure
 from .analyses.local import local_exposures as local_exposures

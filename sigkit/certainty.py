@@ -24,21 +24,29 @@ def has_verdicts(fit: "Fit") -> bool:
 
 def judge(fit: "Fit", certainty: float = 0.9, tolerance: float = 0.1) -> pd.DataFrame:
     """Signatures x samples verdicts; `sigkit.verdicts` explains the options."""
-    presence, limit = fit.diagnostics["presence"].to_numpy(), fit.diagnostics["detection_limit"].to_numpy()
-    totals, exposures = fit.catalogue.sum().to_numpy(), fit.exposures.to_numpy()
+    presence = fit.diagnostics["presence"].to_numpy()
+    limit = fit.diagnostics["detection_limit"].to_numpy()
+    totals = fit.catalogue.sum().to_numpy()
+    exposures = fit.exposures.to_numpy()
     # A process that the reference lacks lands on the nearest signatures, and only its remainder shows as unexplained.
-    doubtful = 2 * totals * np.asarray(fit.quality.get("flagged", 0) * fit.quality.get("unexplained", 0))
-    present = (
-        (presence >= certainty) & (limit < totals) & (exposures > 0) & (exposures >= np.maximum(limit / 2, doubtful))
-    )
-    absent = (exposures == 0) & (presence + certainty <= 1) & (limit <= tolerance * totals) & (totals > 0)
-    words = np.array(VERDICTS, object)[1 - present + absent]
-    return pd.DataFrame(words, fit.exposures.index, fit.exposures.columns, dtype=object)
+    unexplained = totals * np.where(fit.quality.get("flagged", False), fit.quality.get("unexplained", 0), 0)
+    is_enough = (exposures > 0) & (exposures >= np.maximum(limit / 2, 2 * unexplained))
+    present = (presence >= certainty) & is_enough & (limit < totals)
+    would_show = (limit <= tolerance * totals) & (totals > 0)
+    absent = (presence + certainty <= 1) & (exposures == 0) & would_show
+    return pd.DataFrame(in_words(present, absent), fit.exposures.index, fit.exposures.columns, dtype=object)
+
+
+def in_words(present: np.ndarray, absent: np.ndarray) -> np.ndarray:
+    """One of `VERDICTS` for each cell of two masks that never both hold."""
+    return np.array(VERDICTS, object)[np.select([present, absent], [0, 2], 1)]
 
 
 def long_table(fit: "Fit", signatures: pd.Index) -> pd.DataFrame:
     """The rows of `Fit.table` for these signatures."""
-    totals, found, missing = fit.catalogue.sum().clip(lower=1), fit.diagnostics, fit.exposures * np.nan
+    totals = fit.catalogue.sum().clip(lower=1)
+    found = fit.diagnostics
+    missing = fit.exposures * np.nan
     columns = {"mutations": fit.exposures, "share": fit.shares}
     columns |= {end: (found.get(end, missing) / totals).clip(upper=1) for end in ("lower", "upper")}
     columns["probability"] = found.get("presence", missing)

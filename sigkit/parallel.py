@@ -23,8 +23,12 @@ _blas_lock = threading.Lock()
 _blas_holds: list[Any] = []  # the first holder's limit, then None for each later holder
 
 
+def _is_digits(workers: Workers) -> bool:
+    return isinstance(workers, str) and workers.isdecimal()
+
+
 def _is_cluster(workers: Workers) -> bool:
-    return not (workers is None or isinstance(workers, Number) or (isinstance(workers, str) and workers.isdecimal()))
+    return not (workers is None or isinstance(workers, Number) or _is_digits(workers))
 
 
 def worker_count(workers: Workers = None) -> int:
@@ -33,8 +37,9 @@ def worker_count(workers: Workers = None) -> int:
         return 1
     what = "workers"
     if workers is None or _is_cluster(workers):
-        what, workers = "SIGKIT_WORKERS", os.environ.get("SIGKIT_WORKERS", "").strip() or _allotted_cores()
-    return whole_number(what, int(workers) if isinstance(workers, str) and workers.isdecimal() else workers)
+        what = "SIGKIT_WORKERS"
+        workers = os.environ.get(what, "").strip() or _allotted_cores()
+    return whole_number(what, int(workers) if _is_digits(workers) else workers)
 
 
 @cache

@@ -33,7 +33,8 @@ def on_processes(run: Callable, tasks: Sequence, count: int, lost: Callable) -> 
     """Run tasks on `count` new processes. Each has a pool to itself, so that a death costs one task one attempt."""
     from joblib.externals.loky import ProcessPoolExecutor
 
-    waiting, deaths = deque(range(len(tasks))), Counter[int]()
+    waiting = deque(range(len(tasks)))
+    deaths = Counter[int]()
     idle: list[Any] = []
     running: dict[Future, tuple[int, Any]] = {}
 

@@ -143,7 +143,8 @@ class Fit:
             )
 
     def __repr__(self) -> str:
-        used, samples = len(self.summary), self.exposures.shape[1]
+        used = len(self.summary)
+        samples = self.exposures.shape[1]
         cosine = self.quality["cosine"].dropna()
         fit = f", median cosine {cosine.median():.3f}" if len(cosine) else ""
         return f"Fit({self.method}: {used} signatures in use, {samples:,} samples{fit})"
@@ -192,7 +193,8 @@ def load(folder: storage.PathLike) -> Fit:
     manifest = storage.read_manifest(folder)
     if manifest.get("result") != "fit":
         raise InputError(f"{folder} does not hold a fit. In a run, open its extract or refit folder.")
-    exact, files = Path(folder).expanduser() / "exact", manifest["files"]
+    exact = Path(folder).expanduser() / "exact"
+    files = manifest["files"]
     with storage.reading(folder):
         own = {name: _read_exact(exact / f"{name}.parquet") for name in _OWN_TABLES if f"exact/{name}.parquet" in files}
         tables = {name: _read_exact(exact / f"diagnostics.{Path(name).name}.parquet") for name in manifest["tables"]}
@@ -202,13 +204,15 @@ def load(folder: storage.PathLike) -> Fit:
     diagnostics = manifest["diagnostics"] | tables
     if manifest["format_version"] == 1:
         own["baseline"] = diagnostics.get("centre")
-    method, parameters = manifest["method"], manifest["parameters"]
+    method = manifest["method"]
+    parameters = manifest["parameters"]
     return Fit(method, diagnostics=diagnostics, parameters=parameters, draws=draws, task=manifest["task"], **own)
 
 
 def load_fits(folder: storage.PathLike) -> list[Fit]:
     """Every fit in a run or in a stage's folder: refits first, and each stage's own before those of further kinds."""
-    root, manifest = Path(folder).expanduser(), storage.read_manifest(folder)
+    root = Path(folder).expanduser()
+    manifest = storage.read_manifest(folder)
     if manifest.get("result") == "run":
         inner = [stage for stage in ("refit", "extract") if storage.holds_results(root / stage)]
     else:

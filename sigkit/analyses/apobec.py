@@ -1,5 +1,7 @@
 """Enrichment of mutations at APOBEC's motif."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -11,7 +13,8 @@ from sigkit.channels import BASES
 WINDOW = 20  # bases each side of a mutation
 ENRICHED_ABOVE = 2
 FALSE_DISCOVERIES = 0.05
-_MOTIFS = [16 * BASES.index(a) + 4 * BASES.index(b) + BASES.index(c) for a, b, c in ("TCA", "TCT", "TGA", "AGA")]
+_TRIPLETS = ["".join(bases) for bases in product(BASES, repeat=3)]
+_MOTIFS = np.isin(_TRIPLETS, ["TCA", "TCT", "TGA", "AGA"])  # TCW on either strand
 
 
 def apobec_enrichment(mutations: Mutations) -> pd.DataFrame:
@@ -34,16 +37,20 @@ def apobec_enrichment(mutations: Mutations) -> pd.DataFrame:
         ``enriched`` (enrichment above 2 and q below 0.05, as one mutation at the motif can score far above 2).
     """
     genome = mutations.genome("APOBEC enrichment")
-    samples, size = mutations.codes("sample").astype(np.int64), len(mutations.samples)
+    samples = mutations.codes("sample").astype(np.int64)
+    size = len(mutations.samples)
     chosen = mutations.table["SBS6"].isin(["C>G", "C>T"]).to_numpy()
     at_motif = mutations.table["SBS96"].isin([f"T[C>{alt}]{right}" for alt in "GT" for right in "AT"]).to_numpy()
-    bases, triplets = np.zeros((size, 4), np.int64), np.zeros((size, 64), np.int64)
+    bases = np.zeros((size, 4), np.int64)
+    triplets = np.zeros((size, 64), np.int64)
     for rows, sites, contig in mutations.by_contig(genome, chosen, WINDOW):
         kernels.count_words(contig, sites - WINDOW, sites + WINDOW + 1, samples[rows], 1, bases)
         kernels.count_words(contig, sites - WINDOW + 1, sites + WINDOW, samples[rows], 3, triplets)
 
-    n, x = (np.bincount(samples[rows], minlength=size) for rows in (chosen, at_motif))
-    cytosines, motifs = bases[:, 1:3].sum(axis=1), triplets[:, _MOTIFS].sum(axis=1)
+    n = np.bincount(samples[chosen], minlength=size)
+    x = np.bincount(samples[at_motif], minlength=size)
+    cytosines = bases[:, [BASES.index("C"), BASES.index("G")]].sum(axis=1)
+    motifs = triplets[:, _MOTIFS].sum(axis=1)
     columns = {"mutations": n, "at_tcw": x, "background_c": cytosines, "background_tcw": motifs}
     table = pd.DataFrame(columns, mutations.samples.rename("sample"))
     table["enrichment"] = (table["at_tcw"] / n) / (table["background_tcw"] / cytosines)

@@ -137,7 +137,8 @@ def _predictors(design: SheetDesign) -> tuple[np.ndarray, np.ndarray]:
             kept = wider
     predictors = np.column_stack([tested, kept])
     if rank(predictors) < predictors.shape[1]:
-        others = listed([*design.covariates, *([] if design.pairs is None else [design.pairs.name])])
+        pairing = [] if design.pairs is None else [design.pairs.name]
+        others = listed([*design.covariates, *pairing])
         raise InputError(f"'{design.values.name}' cannot be told apart from {others}: it does not vary within them.")
     if len(blocks) <= predictors.shape[1] + blocks.max() + 1:
         raise InputError(f"{len(blocks)} samples are too few for this design. Adjust for less, or add samples.")

@@ -52,20 +52,24 @@ def attribute(mutations: Any, fit: Fit) -> pd.DataFrame:
         raise InputError(f"Method '{fit.method}' gave negative values, which cannot be read as probabilities.")
     names = fit.exposures.index[(fit.exposures > 0).any(axis=1)]
     columns = [f"p_{name}" for name in names]  # SBS6 and SBS96 name both signatures and kinds of catalogue.
-    if len(taken := table.columns.intersection([*columns, "signature", "probability"])):
+    taken = table.columns.intersection([*columns, "signature", "probability"])
+    if len(taken):
         raise InputError(f"The mutation table already has column {listed(taken)}. Rename or drop it.")
     check_size("matrix cells", len(table) * len(names), "The table of probabilities")
-    samples, rows = _positions(table["sample"], fit.exposures.columns), _positions(table[kind], fit.signatures.index)
+    samples = _positions(table["sample"], fit.exposures.columns)
+    rows = _positions(table[kind], fit.signatures.index)
     if len(table) and (samples < 0).all():
         raise InputError(f"None of the mutations' samples is in the fit, which has {listed(fit.exposures.columns, 3)}.")
 
-    signatures, rates = fit.signatures[names].to_numpy(), fit.exposures.loc[names].to_numpy(float).T
+    signatures = fit.signatures[names].to_numpy()
+    rates = fit.exposures.loc[names].to_numpy(float).T
     if fit.weights is not None:
         rates = rates / np.maximum(fit.weights.to_numpy().T @ signatures, 1e-300)
     probabilities = np.full((len(table), len(names)), np.nan, np.float32)
-    likeliest, highest = np.full(len(table), -1), np.full(len(table), np.nan, np.float32)
-    fitted = np.flatnonzero((samples >= 0) & (rows >= 0))
-    for start in range(0, len(fitted) if len(names) else 0, _BLOCK):
+    likeliest = np.full(len(table), -1)
+    highest = np.full(len(table), np.nan, np.float32)
+    fitted = np.flatnonzero((samples >= 0) & (rows >= 0) & (len(names) > 0))
+    for start in range(0, len(fitted), _BLOCK):
         block = fitted[start : start + _BLOCK]
         parts = signatures[rows[block]] * rates[samples[block]]
         wholes = parts.sum(axis=1, keepdims=True)

@@ -41,10 +41,12 @@ def unit_of(kind: str) -> str:
 
 
 def _megabases(cohort: Cohort) -> float | None:
-    mutations, attrs = cohort.mutations, cohort.catalogue.attrs
+    mutations = cohort.mutations
+    attrs = cohort.catalogue.attrs
     if mutations is not None and mutations.regions is not None:
         return float(mutations.regions.size) / 1e6
-    if attrs.get("territory") != "genome" or (mutations and mutations.table["chrom"].nunique() < _FEWEST_CHROMOSOMES):
+    is_partial = mutations is not None and mutations.table["chrom"].nunique() < _FEWEST_CHROMOSOMES
+    if attrs.get("territory") != "genome" or is_partial:
         return None
     sites = channel_counts(bundled_contexts(attrs.get("build", "GRCh37")), "SBS96").sum() / 3  # three changes each
     return float(sites) / 1e6

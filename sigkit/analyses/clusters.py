@@ -76,8 +76,10 @@ def cluster_catalogues(mutations: Mutations, kind: str = "SBS96") -> dict[str, p
     """
     whole = mutations.catalogue(kind)
     classes = mark_clusters(mutations)["class"].reindex(mutations.table.index)
-    chosen = {"clustered": classes.notna(), "unclustered": classes.isna()} | {name: classes == name for name in CLASSES}
-    codes, samples = mutations.codes(kind.upper()), mutations.codes("sample")
+    chosen = {"clustered": classes.notna(), "unclustered": classes.isna()}
+    chosen |= {name: classes == name for name in CLASSES}
+    codes = mutations.codes(kind.upper())
+    samples = mutations.codes("sample")
     catalogues = {}
     for name, rows in chosen.items():
         counts = cross_count(codes[rows], len(whole), samples[rows], whole.shape[1])
@@ -110,9 +112,9 @@ def mark_clusters(mutations: Mutations) -> pd.DataFrame:
     linked = joins_next | joins_last
     groups = np.cumsum(~joins_last[linked]) - 1
     if "vaf" in table:
-        depths = table["depth"].to_numpy(float)[linked] if "depth" in table else np.full(len(groups), np.nan)
+        fractions, depths = table.reindex(columns=["vaf", "depth"])[linked].to_numpy(float).T
         depths = np.where(depths > 0, depths, _USUAL_DEPTH).clip(max=_MOST_DEPTH)
-        groups = _split_by_fraction(groups, np.arcsin(np.sqrt(table["vaf"].to_numpy(float)[linked])), depths)
+        groups = _split_by_fraction(groups, np.arcsin(np.sqrt(fractions)), depths)
     events = np.full(len(rows), -1)
     events[linked], classes = _events(groups, table["pos"].to_numpy()[linked])
     named = pd.Categorical.from_codes(np.append(classes, -1)[events], CLASSES)
@@ -127,7 +129,9 @@ def _probabilities(places: np.ndarray, mutations: Mutations) -> np.ndarray:
     territory = mutations.provenance.get("territory", "genome")
     bases = max(float(positions[is_last].sum()), _WINDOW) * _SEQUENCED[territory]
     if territory == "genome":
-        windows = np.cumsum((np.diff(positions // _WINDOW, prepend=-1) != 0) | np.roll(is_last, 1)) - 1
+        opens_window = np.diff(positions // _WINDOW, prepend=-1) != 0
+        opens_chromosome = np.roll(is_last, 1)
+        windows = np.cumsum(opens_window | opens_chromosome) - 1
         return cluster_probabilities(gaps, windows, float(_WINDOW), bases)
     # Mutations crowd into the targets. A neighbour is never likelier than if the targets lay end to end.
     bases = float(mutations.regions.size) if mutations.regions else bases
@@ -167,7 +171,10 @@ def _events(groups: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.n
     """Each mutation's event (-1 if it is alone in its group), and each event's class."""
     order = np.argsort(groups, kind="stable")
     apart = (np.diff(positions[order], prepend=0) > 1) & (np.diff(groups[order], prepend=-1) == 0)
-    sizes, spaces = np.bincount(groups), np.bincount(groups[order], apart)
-    classes = np.select([(spaces == 0) & (sizes == 2), spaces == 0, (sizes < 4) | (spaces < 2)], [0, 1, 2], 3)
+    sizes = np.bincount(groups)
+    spaces = np.bincount(groups[order], apart)
+    is_adjacent = spaces == 0
+    rules = [is_adjacent & (sizes == 2), is_adjacent, (sizes < 4) | (spaces < 2), np.full(len(sizes), True)]
+    classes = np.argmax(rules, axis=0)  # the first of CLASSES whose rule holds
     numbers = np.where(sizes > 1, np.cumsum(sizes > 1) - 1, -1)
     return numbers[groups], classes[sizes > 1]

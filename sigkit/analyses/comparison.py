@@ -58,7 +58,8 @@ class Comparison:
     @classmethod
     def of(cls, fits: Mapping[str, Fit], h: float = 0.9) -> "Comparison":
         """Compare ready fits of the same samples. Refits are grouped by signature name, others by cosine `h`."""
-        fits, h = _checked(fits), number_between("The cut-off h", h, 0, 1)
+        fits = _checked(fits)
+        h = number_between("The cut-off h", h, 0, 1)
         first = next(iter(fits.values()))
         by_name = all(fit.task == "refit" for fit in fits.values())
         members = pd.concat({name: fit.summary["share"] for name, fit in fits.items()}, names=["method", "signature"])
@@ -78,6 +79,7 @@ class Comparison:
         codes = summary.index.get_indexer(members["group"])
         names = summary.index if by_name else [f"group-{number + 1}" for number in range(len(summary))]
         summary.index = pd.Index(names, name="group")
+
         members = members.assign(group=summary.index[codes], cosine=paired_cosines(spectra, means[:, codes]))
         signatures = pd.DataFrame(means, first.catalogue.index, summary.index.rename(None))
         signatures.attrs = dict(first.catalogue.attrs)
@@ -88,7 +90,8 @@ class Comparison:
         return cls(fits, summary, members, signatures, agreement, samples)
 
     def __repr__(self) -> str:
-        everywhere, anywhere = (int((self.summary["methods"] >= least).sum()) for least in (len(self.fits), 1))
+        everywhere = (self.summary["methods"] == len(self.fits)).sum()
+        anywhere = (self.summary["methods"] > 0).sum()
         return (
             f"Comparison({', '.join(self.fits)}: all find {everywhere} of {anywhere} signatures, "
             f"and pairs agree on {self.samples.mean():.0%} of a sample)"
@@ -134,13 +137,15 @@ def compare(
     -------
     Comparison
     """
-    h, methods = number_between("The cut-off h", h, 0, 1), [methods] if isinstance(methods, str) else methods
+    h = number_between("The cut-off h", h, 0, 1)
+    methods = [methods] if isinstance(methods, str) else methods
     if task is None:
         known = extraction.METHODS | refitting.METHODS
         extracts = all(choose("method", method, known) in extraction.METHODS for method in methods or ())
         task = "extract" if extracts and signatures is None else "refit"
     task = choose("task", task, DEFAULTS)
-    if (rank if task == "refit" else signatures) is not None:
+    misplaced = rank if task == "refit" else signatures
+    if misplaced is not None:
         raise InputError("rank= is for extraction and signatures= for refitting. Give the one that suits the methods.")
     table = extraction.METHODS if task == "extract" else refitting.METHODS
     asked = methods if isinstance(methods, Mapping) else {method: {} for method in methods or DEFAULTS[task]}
@@ -148,7 +153,8 @@ def compare(
     if len(options) < 2 or "pca" in options:
         raise InputError("A comparison needs two methods or more, and not 'pca', whose exposures are not mutations.")
     run: Any = extraction.extract if task == "extract" else refitting.refit
-    common = {"seed": seed, "workers": workers} | ({"rank": rank} if task == "extract" else {"signatures": signatures})
+    own = {"rank": rank} if task == "extract" else {"signatures": signatures}
+    common = {"seed": seed, "workers": workers} | own
     fits = {name: run(catalogue, method=name, **common | dict(options[name])) for name in track(options, "Methods")}
     return Comparison.of(fits, h)
 
@@ -177,10 +183,11 @@ def _clusters(spectra: np.ndarray, methods: pd.Series, h: float) -> np.ndarray:
 
 def _described(members: pd.DataFrame, spectra: np.ndarray, exposures: np.ndarray) -> dict[str, float]:
     found = members["found"].to_numpy()
-    several, given = found.sum() > 1, exposures[found]
+    several = found.sum() > 1
+    given = exposures[found]
     return {
         "methods": int(found.sum()),
-        "share": members["share"][found if found.any() else ~found].mean(),
+        "share": (members[found] if found.any() else members)["share"].mean(),
         "lowest_cosine": cosine_matrix(spectra, spectra).min() if several else np.nan,
         "exposure_overlap": given.min(axis=0).sum() / given.max(axis=0).sum() if several else np.nan,
     }
@@ -193,9 +200,11 @@ def _overlaps(
     rows = {method: members.index[members["method"] == method].to_numpy() for method in methods}
     # Least squares can hand out more mutations than a sample has.
     shares = {method: exposures[own] / np.maximum(exposures[own].sum(axis=0), sizes) for method, own in rows.items()}
-    agreement, overlaps = pd.DataFrame(np.eye(len(methods)), methods, methods), []
+    agreement = pd.DataFrame(np.eye(len(methods)), methods, methods)
+    overlaps = []
     for a, b in combinations(methods, 2):
         _, left, right = np.intersect1d(members["code"][rows[a]], members["code"][rows[b]], return_indices=True)
-        overlaps.append(np.minimum(shares[a][left], shares[b][right]).sum(axis=0) + 0 * sizes)
+        overlap = np.minimum(shares[a][left], shares[b][right]).sum(axis=0)
+        overlaps.append(np.where(totals > 0, overlap, np.nan))
         agreement.loc[a, b] = agreement.loc[b, a] = np.nanmean(overlaps[-1])
     return agreement, pd.Series(np.mean(overlaps, axis=0), totals.index, name="agreement")

@@ -2,6 +2,7 @@
 
 import re
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -53,7 +54,8 @@ def decompose(
     >>> sigkit.decompose(blend.to_frame("blend")).at["blend", "decomposition"]
     'SBS2 70% + SBS13 30%'
     """
-    h, gain = number_between("The cut-off h", h, 0, 1), number_between("gain", gain, 0, 1)
+    h = number_between("The cut-off h", h, 0, 1)
+    gain = number_between("gain", gain, 0, 1)
     most = whole_number("most", most)
     signatures, reference = comparable(signatures, reference)
     unit = unit_columns(reference.to_numpy(float))
@@ -95,7 +97,7 @@ def identify(signatures: pd.DataFrame, reference: pd.DataFrame | None = None, h:
     table = match(signatures, reference, h)
     mixes = decompose(signatures, reference)
     parts = mixes.filter(regex="^part_").apply(lambda row: sorted(row.dropna(), key=_in_number_order), axis=1)
-    names = parts.map(lambda names: " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]])))
+    names = parts.map(_in_words)
     return at_cutoff(table.assign(decomposition=mixes["decomposition"], mix=names, cosine_of_mix=mixes["cosine"]), h)
 
 
@@ -103,35 +105,47 @@ def at_cutoff(table: pd.DataFrame, h: float) -> pd.DataFrame:
     """The table of `identify` at any cut-off, with no mix fitted again."""
     matched = table["cosine"] >= h - 1e-12
     mixed = table["cosine_of_mix"] >= max(h, MIX_CUTOFF) - 1e-12
-    table = table.drop(columns="identity", errors="ignore").assign(
-        match=table["best"].astype(object).where(matched, NEW)
-    )
+    table = table.drop(columns="identity", errors="ignore")
+    table["match"] = table["best"].astype(object).where(matched, NEW)
     table.insert(0, "identity", table["match"].mask(mixed & ~matched, "a mix of " + table["mix"]))
     return table
+
+
+def _in_words(names: list[str]) -> str:
+    """Such as "A, B and C"."""
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
 
 
 def _in_number_order(name: str) -> list[str]:
     return [part.zfill(9) for part in re.split(r"(\d+)", name)]
 
 
-def _sparse_mix(unit: np.ndarray, target: np.ndarray, most: int, gain: float) -> tuple[float, list[int], np.ndarray]:
-    """The cosine, members and weights of the mix with the best cosine less `gain` a member, by local search."""
+class _Mix(NamedTuple):
+    cosine: float
+    members: list[int]
+    weights: np.ndarray
 
-    def fitted(members: list[int]) -> tuple[float, list[int], np.ndarray]:
+
+def _sparse_mix(unit: np.ndarray, target: np.ndarray, most: int, gain: float) -> _Mix:
+    """The mix with the best cosine less `gain` a member, by local search."""
+
+    def fitted(members: list[int]) -> _Mix:
         cosine, weights = closest_mix(unit[:, members], target)
-        return cosine, members, weights
+        return _Mix(cosine, members, weights)
 
-    def worth(mix: tuple[float, list[int], np.ndarray]) -> float:
-        return mix[0] - (gain + 1e-9) * len(mix[1])
+    def worth(mix: _Mix) -> float:
+        return mix.cosine - (gain + 1e-9) * len(mix.members)
 
     # The closest reference is often a lookalike of the whole mix, so pairs are not grown from it alone.
     cosines = target @ unit
     in_dense_fit = closest_mix(unit, target)[1]
     shortlist = np.lexsort((-cosines, -in_dense_fit))[:SHORTLIST].tolist()
-    starts = [[int(cosines.argmax())], *(list(two) for two in combinations(shortlist, 2) if most > 1)]
+    starts = [[int(cosines.argmax())]]
+    if most > 1:
+        starts += map(list, combinations(shortlist, 2))
     best = max(map(fitted, starts), key=worth)
     while True:
-        members = best[1]
+        members = best.members
         fewer = [members[:place] + members[place + 1 :] for place in range(len(members))]
         bases = [*fewer, members] if len(members) < most else fewer
         moves = [[*base, new] for base in bases for new in range(len(cosines)) if new not in members]

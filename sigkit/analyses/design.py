@@ -43,12 +43,13 @@ def design_of(
     if column is None and sheet.shape[1] > 1:
         raise InputError(f"Name the column to test, one of {listed(sheet.columns, 20)}.")
     adjust = [adjust] if isinstance(adjust, str) else list(adjust)
-    asked = [column or sheet.columns[0], *adjust, *([pair] if pair else [])]
+    pairing = [pair] if pair else []
+    asked = [column or sheet.columns[0], *adjust, *pairing]
     names = [choose("column of the sample sheet", name, sheet.columns) for name in asked]
     if len(set(names)) < len(names):
         raise InputError(f"Each of {listed(names)} can be tested, adjusted for or paired by, but only one of these.")
-    forms = [trend, *(None for _ in adjust), *([False] if pair else [])]
-    columns = {name: interpreted(sheet[name], form) for name, form in zip(names, forms, strict=True)}
+    as_numbers = [trend] + [None] * len(adjust) + [False] * len(pairing)
+    columns = {name: interpreted(sheet[name], form) for name, form in zip(names, as_numbers, strict=True)}
     table = pd.DataFrame(columns)
     table = (table if usable is None else table[usable]).dropna()
 

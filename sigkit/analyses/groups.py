@@ -1,4 +1,4 @@
-"""signeR's analyses of groups of samples (Rosales et al. 2017), over the draws of any fit."""
+"""signeR's tests of groups of samples (Rosales et al. 2017), over the draws of any fit."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -8,15 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import stats
-from scipy.spatial import KDTree
 
 from sigkit.analyses.design import interpreted
-from sigkit.errors import InputError, listed, number_between, whole_number
+from sigkit.errors import InputError, listed, number_between, yes_or_no
 from sigkit.progress import track
 from sigkit.results import Fit
 from sigkit.tables import Groups, checked_groups
 
-UNDEFINED = "undefined"
 _SMALLEST = 1e-300
 _FEWEST_EXPECTED = 5  # Cochran's rule for the chi-squared approximation, applied to a group's untied values
 _SHUFFLES = 10_000
@@ -53,7 +51,8 @@ def differential_exposure(fit: Fit, groups: Groups, *, shares: bool = False, alp
         ``p_value`` (exp(-score)), ``q_value`` (Benjamini-Hochberg over the signatures), ``significant``
         (``q_value`` of at most `alpha`) and ``highest``, the group with the highest mean rank.
     """
-    alpha, rows = number_between("alpha", alpha, 0, 1), {}
+    alpha = number_between("alpha", alpha, 0, 1)
+    rows = {}
     for signature, ranks in _ranked(fit, groups, shares):
         highest = ranks.names[ranks.means.mean(axis=0).argmax()]
         lower, score, upper = ranks.scores
@@ -75,76 +74,24 @@ def pairwise_exposure(fit: Fit, groups: Groups, *, shares: bool = False, alpha: 
         ``p_value`` (adjusted over the pairs by Benjamini-Hochberg, and no lower than that of all the groups, which
         Conover's test presupposes) and ``significant``.
     """
-    alpha, rows = number_between("alpha", alpha, 0, 1), []
+    alpha = number_between("alpha", alpha, 0, 1)
+    rows = []
     for signature, ranks in _ranked(fit, groups, shares):
         left, right = np.array(list(combinations(range(len(ranks.names)), 2))).T
-        total, freedom = ranks.sizes.sum(), ranks.sizes.sum() - len(ranks.names)
+        total = ranks.sizes.sum()
+        freedom = ranks.sizes.sum() - len(ranks.names)
         within = ranks.variance * (total - 1 - ranks.statistic).clip(0) / freedom
         spread = np.sqrt(within[:, None] * (1 / ranks.sizes[left] + 1 / ranks.sizes[right]))
         gaps = ranks.means[:, left] - ranks.means[:, right]
         p_values = 2 * stats.t.sf(np.abs(gaps) / np.maximum(spread, 1e-100), freedom)
-        scores = np.median(-np.log(stats.false_discovery_control(p_values, axis=1).clip(_SMALLEST)), axis=0)
-        scores = np.minimum(scores, ranks.scores[1]) + 0.0
+        adjusted = stats.false_discovery_control(p_values, axis=1)
+        scores = np.median(-np.log(adjusted.clip(_SMALLEST)), axis=0)
+        scores = np.minimum(scores, ranks.scores[1]) + 0.0  # adding turns -0.0 into 0.0
         for a, b, gap, score in zip(ranks.names[left], ranks.names[right], gaps.mean(axis=0), scores, strict=True):
-            rows.append((signature, *((a, b) if gap >= 0 else (b, a)), score, np.exp(-score)))
+            higher, lower = (a, b) if gap >= 0 else (b, a)
+            rows.append((signature, higher, lower, score, np.exp(-score)))
     table = pd.DataFrame(rows, columns=["signature", "higher", "than", "score", "p_value"])
     return table.assign(significant=table["p_value"] <= alpha)
-
-
-def classify(
-    fit: Fit, labels: Groups, *, neighbours: int = 3, agreement: float = 0.75, shares: bool = False
-) -> pd.DataFrame:
-    """signeR's classification: label samples by their nearest labelled neighbours in each draw (Rosales et al. 2017).
-
-    Parameters
-    ----------
-    fit : Fit
-        With draws, of labelled and unlabelled samples together.
-    labels : Series, dict or list
-        The known labels. Samples without one are classified.
-    neighbours : int
-        Who vote, by Euclidean distance between exposures, each signature's divided by their standard deviation.
-        The nearest breaks a tie.
-    agreement : float
-        The share of draws that must agree, or the sample is ``"undefined"``, as is one with no mutations.
-    shares : bool
-        Measure distance between shares of each sample. signeR uses mutations.
-
-    Returns
-    -------
-    DataFrame
-        A row for each unlabelled sample: ``label``, ``best`` and its ``agreement``, ``runner_up`` and
-        ``runner_up_agreement``.
-    """
-    neighbours, agreement = whole_number("neighbours", neighbours), number_between("agreement", agreement, 0, 1)
-    known, codes, names = _labelled(fit, labels)
-    unknown = np.flatnonzero(group_codes(labels, fit.catalogue.columns)[0] < 0)
-    if not len(unknown):
-        raise InputError("Every sample has a label, so none is left to classify. Leave out those to predict.")
-    if neighbours > len(known):
-        raise InputError(f"neighbours={neighbours} is more than the {len(known)} labelled samples. Lower it.")
-    draws, divisors = _draws(fit), _divisors(fit, shares)
-    used, wins, rows = draws.any(axis=(0, 2)), np.zeros((len(unknown), len(names))), np.arange(len(unknown))
-    counted = fit.catalogue.to_numpy().any(axis=0)
-    for draw in track(draws, "Classifying"):
-        points = (draw[used] / divisors).T
-        spread = points[known].std(axis=0)
-        points = points / np.where(spread > 0, spread, 1)
-        nearest = codes[KDTree(points[known]).query(points[unknown], range(1, neighbours + 1))[1]]
-        votes = np.zeros(wins.shape)
-        np.add.at(votes, (rows[:, None], nearest), 1)
-        wins[rows, nearest[rows, votes[rows[:, None], nearest].argmax(axis=1)]] += 1
-    wins *= counted[unknown, None] / len(draws)
-    first, second = np.argsort(-wins, axis=1, kind="stable").T[:2]
-    best, support = names[first].where(wins[rows, first] > 0), wins[rows, first]
-    columns = {
-        "label": best.where((support >= agreement - 1e-12) & (support > 0), UNDEFINED),
-        "best": best,
-        "agreement": support,
-        "runner_up": names[second].where(wins[rows, second] > 0),
-        "runner_up_agreement": wins[rows, second],
-    }
-    return pd.DataFrame(columns, fit.catalogue.columns[unknown].rename("sample"))
 
 
 class _Ranks(NamedTuple):
@@ -157,20 +104,22 @@ class _Ranks(NamedTuple):
 
 
 def _ranked(fit: Fit, groups: Groups, shares: bool) -> Iterator[tuple[Any, _Ranks]]:
-    draws = _draws(fit)
+    draws = draws_of(fit)
     if interpreted(checked_groups(groups, fit.catalogue.columns)).dtype.kind == "f":
         raise InputError("These groups are measurements. Use sigkit.associate, or give them as .astype('category').")
-    samples, codes, names = _labelled(fit, groups)
+    samples, codes, names = labelled_samples(fit, *group_codes(groups, fit.catalogue.columns))
     refuse_own_priors(fit, samples, codes)
     if len(samples) == len(names):
         raise InputError("Every sample is in a group of its own. Give categories, not names or measurements.")
-    sizes, divisors = np.bincount(codes), _divisors(fit, shares)[samples]
+    sizes = np.bincount(codes)
+    divisors = sample_divisors(fit, shares)[samples]
     averages = (codes[:, None] == np.arange(len(names))) / sizes
     shuffled = cache(lambda: _shuffled(codes))
     for n in track(np.flatnonzero(fit.exposures.to_numpy().any(axis=1)), "Testing"):
         values = draws[:, n, samples] / divisors
         ranks = stats.rankdata(values, axis=1) - (len(samples) + 1) / 2
-        means, variance = ranks @ averages, ranks.var(axis=1, ddof=1)
+        means = ranks @ averages
+        variance = ranks.var(axis=1, ddof=1)
         statistic = np.square(means) @ sizes / np.where(variance > 0, variance, 1)
         carriers = np.median((values > values.min(axis=1, keepdims=True)).mean(axis=1))
         if carriers * sizes.min() >= _FEWEST_EXPECTED:
@@ -189,7 +138,8 @@ def _shuffled(codes: np.ndarray) -> np.ndarray:
     """
     count = min(_SHUFFLES, _SHUFFLED_CELLS // len(codes))
     shuffles = np.random.default_rng(0).permuted(np.tile(codes, (count, 1)), axis=1)
-    return np.column_stack(list({row.tobytes(): row for row in (codes, *shuffles)}.values()))
+    distinct = {row.tobytes(): row for row in (codes, *shuffles)}
+    return np.column_stack(list(distinct.values()))
 
 
 def _permutation_p(ranks: np.ndarray, shuffles: np.ndarray, sizes: np.ndarray) -> float:
@@ -203,9 +153,8 @@ def _permutation_p(ranks: np.ndarray, shuffles: np.ndarray, sizes: np.ndarray) -
     return float(np.mean(spreads >= spreads[0] * (1 - 1e-12)))
 
 
-def _labelled(fit: Fit, groups: Groups) -> tuple[np.ndarray, np.ndarray, pd.Index]:
-    """Positions of the samples that have mutations and a group, their codes, and the groups' names."""
-    codes, names = group_codes(groups, fit.catalogue.columns)
+def labelled_samples(fit: Fit, codes: np.ndarray, names: pd.Index) -> tuple[np.ndarray, np.ndarray, pd.Index]:
+    """From `group_codes`: positions of the samples with mutations and a group, their codes, and the groups' names."""
     samples = np.flatnonzero((codes >= 0) & fit.catalogue.to_numpy().any(axis=0))
     present, codes = np.unique(codes[samples], return_inverse=True)
     if len(present) < 2:
@@ -215,14 +164,15 @@ def _labelled(fit: Fit, groups: Groups) -> tuple[np.ndarray, np.ndarray, pd.Inde
 
 def refuse_own_priors(fit: Fit, samples: np.ndarray, codes: np.ndarray) -> None:
     """A prior learned for each group pulls its samples together, so that even random groups differ."""
-    if (
-        "group" in fit.quality
-        and pd.Series(codes).groupby(fit.quality["group"].to_numpy()[samples]).nunique().max() == 1
-    ):
+    if "group" not in fit.quality:
+        return
+    priors = fit.quality["group"].to_numpy()[samples]
+    if pd.Series(codes).groupby(priors).nunique().max() == 1:
         raise InputError("The fit gave these groups priors of their own, which biases the test. Refit without groups=.")
 
 
-def _draws(fit: Fit) -> np.ndarray:
+def draws_of(fit: Fit) -> np.ndarray:
+    """The fit's draws x signatures x samples, which it must have."""
     if fit.draws is None:
         raise InputError(
             f"This fit ({fit.method}) has no draws. Refit with draws=100 (the default method) or bootstrap=200."
@@ -232,6 +182,7 @@ def _draws(fit: Fit) -> np.ndarray:
     return fit.draws
 
 
-def _divisors(fit: Fit, shares: bool) -> np.ndarray:
+def sample_divisors(fit: Fit, shares: bool) -> np.ndarray:
+    """What each sample's exposures are divided by: its total for shares, and otherwise 1."""
     totals = fit.catalogue.to_numpy(float).sum(axis=0)
-    return np.where((totals > 0) & bool(shares), totals, 1)
+    return np.where(totals > 0, totals, 1) if yes_or_no("shares", shares) else np.ones(len(totals))

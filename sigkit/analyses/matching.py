@@ -75,9 +75,11 @@ def match(signatures: pd.DataFrame, reference: pd.DataFrame | None = None, h: fl
     """
     h = number_between("The cut-off h", h, 0, 1)
     cosines = similarity(signatures, reference)
-    values, rows = cosines.to_numpy(), np.arange(len(cosines))
+    values = cosines.to_numpy()
+    rows = np.arange(len(cosines))
     order = np.argsort(-values, axis=1, kind="stable")
-    best, cosine = cosines.columns[order[:, 0]], values[rows, order[:, 0]]
+    best = cosines.columns[order[:, 0]]
+    cosine = values[rows, order[:, 0]]
     alone = order.shape[1] == 1
     columns = {
         "match": best.astype(object).where(cosine >= h - 1e-12, NEW),

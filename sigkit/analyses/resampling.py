@@ -50,15 +50,18 @@ def bootstrap_similarity(
         the share of replicates in which no reference is closer.
     """
     by_channel = choose("resampling", resample, ("channels", "mutations")) == "channels"
-    replicates, most = whole_number("replicates", replicates), whole_number("most", most)
-    level, rng = number_between("level", level, 0, 1), np.random.default_rng(whole_number("seed", seed, least=0))
+    replicates = whole_number("replicates", replicates)
+    most = whole_number("most", most)
+    level = number_between("level", level, 0, 1)
+    rng = np.random.default_rng(whole_number("seed", seed, least=0))
     signatures, reference = comparable(signatures if by_channel else tables.checked_catalogue(signatures), reference)
     signatures = signatures.loc[:, signatures.any()]
     if signatures.empty:
         raise InputError("Every column is all zeros, so there is nothing to compare.")
     check_size("matrix cells", replicates * max(reference.shape), "The bootstrap")
     ours, theirs = signatures.to_numpy(float), reference.to_numpy(float)
-    cosines, parts = cosine_matrix(ours, theirs), []
+    cosines = cosine_matrix(ours, theirs)
+    parts = []
     closest = np.argsort(-cosines, axis=1, kind="stable")[:, :most]
     times = redrawn(np.ones((len(ours), replicates)), rng).T
     lengths = np.sqrt(times @ np.square(theirs))
@@ -69,7 +72,8 @@ def bootstrap_similarity(
         else:
             draws = cosine_matrix(redrawn(np.tile(column[:, None], replicates), rng), theirs)
         limits = np.quantile(draws[:, chosen], [(1 - level) / 2, (1 + level) / 2], axis=0)
-        parts.append(np.column_stack([*limits, (draws.argmax(axis=1)[:, None] == chosen).mean(axis=0)]))
+        is_nearest = draws.argmax(axis=1)[:, None] == chosen
+        parts.append(np.column_stack([*limits, is_nearest.mean(axis=0)]))
     table = pd.DataFrame(np.vstack(parts).clip(-1, 1), columns=["lower", "upper", "nearest"])
     table.insert(0, "signature", signatures.columns.repeat(closest.shape[1]))
     table.insert(1, "reference", reference.columns[closest.ravel()])

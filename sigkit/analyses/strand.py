@@ -48,10 +48,11 @@ def strand_bias(
     """
     if isinstance(catalogue, Mutations):
         mutations, catalogue = catalogue, catalogue.catalogue("SBS192")
-        is_counted = "strand_contexts" in catalogue.attrs
-        if opportunities is None and not is_counted and catalogue.attrs.get("territory") == "genome":
-            opportunities = mutations.opportunities("SBS192") if mutations.parameters["genome"] else None
-    catalogue, fdr = tables.checked_catalogue(catalogue), number_between("fdr", fdr, 0, 1)
+        is_uncounted = "strand_contexts" not in catalogue.attrs and catalogue.attrs.get("territory") == "genome"
+        if opportunities is None and is_uncounted and mutations.parameters["genome"]:
+            opportunities = mutations.opportunities("SBS192")
+    catalogue = tables.checked_catalogue(catalogue)
+    fdr = number_between("fdr", fdr, 0, 1)
     counts = _as_sbs192(catalogue)
     if (counts.to_numpy() % 1).any():
         raise InputError("Strand bias is an exact test, so it needs whole counts of mutations.")
@@ -93,5 +94,5 @@ def _as_sbs192(table: pd.DataFrame) -> pd.DataFrame:
 def _sites(catalogue: pd.DataFrame) -> pd.Series:
     if "strand_contexts" in catalogue.attrs:
         return channel_counts(catalogue.attrs["strand_contexts"], "SBS192")
-    territory = territory_of(catalogue)
-    return channel_counts(bundled_contexts(catalogue.attrs.get("build", "GRCh37"), territory != "genome"), "SBS192")
+    contexts = bundled_contexts(catalogue.attrs.get("build", "GRCh37"), exome=territory_of(catalogue) != "genome")
+    return channel_counts(contexts, "SBS192")

@@ -51,7 +51,8 @@ def replication_bias(
     rightward = directions.to_numpy(bool)
     rows = _rows_of(mutations, track)
     is_pyrimidine = mutations.table["ref"].isin(["C", "T"]).to_numpy()
-    levels = np.where(rows >= 0, rightward[rows] == is_pyrimidine, -1)
+    is_lagging = rightward[rows] == is_pyrimidine
+    levels = np.where(rows >= 0, is_lagging, -1)  # positions in STRANDS
     sites = np.ones((1, 2))
     if mutations.parameters["genome"]:
         # A fork that moves right is counted as a gene on the plus strand, whose template is the other one.
@@ -155,8 +156,10 @@ def _sites(mutations: Mutations, spans: pd.DataFrame, span_levels: np.ndarray, c
         bases = np.zeros(count + 1)
         for key, end in last.items():
             cuts, levels = pieces(key)
-            sequenced = regions.contains(key, np.append(0, cuts)) if regions else True
-            np.add.at(bases, levels, sequenced * np.diff(cuts, prepend=0, append=cuts.max(initial=end)))
+            lengths = np.diff(cuts, prepend=0, append=cuts.max(initial=end))
+            if regions:
+                lengths[~regions.contains(key, np.append(0, cuts))] = 0
+            np.add.at(bases, levels, lengths)
         return bases[None, :-1]
     contexts = np.zeros((count + 1, len(context_names(3, None))))
     for name, contig in contigs_within(mutations.genome("Counting sites"), regions):
@@ -187,13 +190,14 @@ def _enrichment(
     counts = counts.reshape(*whole.shape, -1)
     chances = sites / np.maximum(sites.sum(axis=1, keepdims=True), 1)
     members, group_names = group_codes(whole.columns if groups is None else groups, whole.columns)
-    names = pd.Index(channels.SUBSTITUTIONS, name="substitution") if fit is None else fit.exposures.index
-    weights = np.repeat(np.eye(len(channels.SUBSTITUTIONS)), len(whole) // len(channels.SUBSTITUTIONS), axis=1)
-    if fit is not None:
+    if fit is None:
+        names = pd.Index(channels.SUBSTITUTIONS, name="substitution")
+        weights = np.eye(len(names)).repeat(len(whole) // len(names), axis=1)
+    else:
+        names = fit.exposures.index.rename("signature")
         signatures = tables.checked_signatures(fit.signatures, whole.index, "SBS96 catalogue").to_numpy()
         if missing := whole.columns[(members >= 0) & ~whole.columns.isin(fit.exposures.columns)].tolist():
             raise InputError(f"The fit has no sample {listed(missing)}. Fit these mutations, or give groups=.")
-        names = names.rename("signature")
     observed, expected, variance = np.zeros((3, len(group_names), len(names), len(level_names)))
     for sample in np.flatnonzero(members >= 0):
         if fit is not None:

@@ -14,7 +14,8 @@ from sigkit.results import Fit
 from sigkit.solvers.sampling.treatment import Ratio, sample_addition
 
 # Until the controls say otherwise, replicates' totals differ by about 20%. That counts as much as two more controls.
-_USUAL_SCATTER, _USUAL_FREEDOM = 0.2, 2
+_USUAL_SCATTER = 0.2
+_USUAL_FREEDOM = 2
 _SHARES = np.square(np.linspace(0.005, 0.995, 100))  # a grid that is finest near zero
 
 
@@ -60,29 +61,33 @@ def treatment_signature(
     >>> sigkit.match(fit.signatures).at["treatment", "match"]
     'SBS31'
     """
-    level, seed = number_between("level", level, 0, 1), whole_number("seed", seed, least=0)
+    level = number_between("level", level, 0, 1)
+    seed = whole_number("seed", seed, least=0)
     catalogue, is_treated, names = _two_groups(tables.checked_catalogue(catalogue), groups, control, treated)
-    counts, rng = catalogue.to_numpy(float), np.random.default_rng(seed)
+    counts = catalogue.to_numpy(float)
+    rng = np.random.default_rng(seed)
     controls, cases = counts[:, ~is_treated], counts[:, is_treated]
 
-    # Controls that differ by more than counting noise make every mutation worth less.
-    residuals = _residuals(controls, controls.mean(axis=1))
-    dispersion = max(np.square(residuals).sum() / max((len(residuals) - 1) * (controls.shape[1] - 1), 1), 1)
-    pooled = [np.rint(group.sum(axis=1) / dispersion).astype(np.int64) for group in (controls, cases)]
+    dispersion = _dispersion(controls)
+    pooled_controls, pooled_cases = (np.rint(group.sum(axis=1) / dispersion).astype(int) for group in (controls, cases))
     prior = _ratio_of_backgrounds(controls.sum(axis=0), cases.shape[1])
-    readings = [sample_addition(pooled[0], pooled[1], prior, rng, hold_ratio) for hold_ratio in (False, True)]
+    # The first reading gives the estimates. The second, in which the totals alone set the background, widens limits.
+    readings = [sample_addition(pooled_controls, pooled_cases, prior, rng, hold_ratio) for hold_ratio in (False, True)]
 
-    spectra = np.array([[part / part.sum(axis=1, keepdims=True) for part in reading] for reading in readings])
+    # Each of these is readings x (background, treatment) x draws x channels or samples.
+    amounts = np.array(readings)
+    spectra = amounts / amounts.sum(axis=-1, keepdims=True)
     shares = np.zeros((*spectra.shape[:3], len(is_treated)))
-    shares[:, 1][..., is_treated] = [_treatment_shares(cases / dispersion, *reading, rng) for reading in readings]
+    shares[:, 1][..., is_treated] = [_treatment_shares(cases / dispersion, *reading, rng) for reading in spectra]
     shares[:, 0] = 1 - shares[:, 1]
     exposures = shares * counts.sum(axis=0)
-    signatures = np.column_stack([part.sum(axis=0) / part.sum() for part in readings[0]])
+
+    signatures = amounts[0].sum(axis=1).T / amounts[0].sum(axis=(1, 2))
     signature_lower, signature_upper = _widest(spectra, level)
     solution = Solution(
         signatures,
         exposures[0].mean(axis=1),
-        {"p_value": _same_spectrum(controls, cases), "dispersion": float(dispersion), "level": level},
+        {"p_value": _same_spectrum(controls, cases), "dispersion": dispersion, "level": level},
         dict(zip(("lower", "upper"), _widest(exposures, level), strict=True)),
         {"signature_lower": signature_lower.T, "signature_upper": signature_upper.T},
         per_sample={"treated": is_treated},
@@ -111,6 +116,13 @@ def _two_groups(
     return catalogue.loc[:, used], members[1, used], pair
 
 
+def _dispersion(controls: np.ndarray) -> float:
+    """Pearson's statistic over its degrees of freedom. Controls that differ make every mutation worth less."""
+    residuals = _residuals(controls, controls.mean(axis=1))
+    freedom = (len(residuals) - 1) * (controls.shape[1] - 1)
+    return max(float(np.square(residuals).sum()) / max(freedom, 1), 1.0)
+
+
 def _ratio_of_backgrounds(totals: np.ndarray, treated: int) -> Ratio:
     """What the controls' totals say of the background in so many treated samples."""
     freedom = len(totals) - 1 + _USUAL_FREEDOM
@@ -124,7 +136,7 @@ def _treatment_shares(
     """For each draw of the two spectra, a draw of each sample's share of the second, under a prior that favours 0."""
     draws = []
     for background, added in zip(backgrounds, additions, strict=True):
-        mixes = np.outer(1 - _SHARES, background / background.sum()) + np.outer(_SHARES, added / added.sum())
+        mixes = np.outer(1 - _SHARES, background) + np.outer(_SHARES, added)
         log_likelihoods = np.log(mixes) @ counts
         draws.append(_SHARES[(log_likelihoods + rng.gumbel(size=log_likelihoods.shape)).argmax(axis=0)])
     return np.array(draws)
@@ -138,7 +150,8 @@ def _widest(draws: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
 
 def _residuals(counts: np.ndarray, spectrum: np.ndarray) -> np.ndarray:
     """Each sample's departure from its group's proportions, over the counting noise of `spectrum`'s channels."""
-    totals, seen = counts.sum(axis=0), spectrum > 0
+    totals = counts.sum(axis=0)
+    seen = spectrum > 0
     departures = counts - np.outer(counts.sum(axis=1) / totals.sum(), totals)
     return departures[seen] / np.sqrt(np.outer(spectrum[seen] / spectrum.sum(), totals))
 
@@ -151,7 +164,8 @@ def _same_spectrum(controls: np.ndarray, cases: np.ndarray) -> float:
     pooled = np.column_stack([controls.sum(axis=1), cases.sum(axis=1)])
     between = np.square(_residuals(pooled, pooled.sum(axis=1))).sum()
     within = np.hstack([_residuals(group, pooled.sum(axis=1)) for group in (controls, cases)])
-    channels, replicates = max(len(within) - 1, 1), within.shape[1] - 2
+    channels = max(len(within) - 1, 1)
+    replicates = within.shape[1] - 2
     p_value = stats.chi2.sf(between, channels)
     if replicates > 1 and within.any():
         squares = np.square(np.linalg.svd(within, compute_uv=False))

@@ -49,7 +49,8 @@ class Plan:
     def smallest(self) -> pd.DataFrame:
         """The designs that are enough, and that no other such design undercuts in both samples and mutations."""
         enough = self.table[self.table["enough"]].sort_values(["samples", "mutations"])
-        return enough[enough["mutations"] < enough["mutations"].cummin().shift(fill_value=np.iinfo(int).max)]
+        fewest_so_far = enough["mutations"].cummin().shift(fill_value=np.iinfo(int).max)
+        return enough[enough["mutations"] < fewest_so_far]
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write `table` as ``plan.tsv``, and a manifest, to a new folder."""
@@ -115,14 +116,15 @@ def plan(
     Plan
     """
     part, task, default = _APPROACHES[choose("way to find a signature", by, _APPROACHES)]
-    power, false_alarms = number_between("power", power, 0, 1), number_between("false_alarms", false_alarms, 0, 1)
-    h, replicates = number_between("The cut-off h", h, 0, 1), whole_number("replicates", replicates)
-    seed, options = whole_number("seed", seed, least=0), dict(simulation or {})
+    power = number_between("power", power, 0, 1)
+    false_alarms = number_between("false_alarms", false_alarms, 0, 1)
+    h = number_between("The cut-off h", h, 0, 1)
+    replicates = whole_number("replicates", replicates)
+    seed = whole_number("seed", seed, least=0)
+    options = dict(simulation or {})
     build = profiles.learn_profile if isinstance(cohort, pd.DataFrame) else profiles.profile
     base = build(cohort, options.pop("signatures", None))
-    if (
-        base.reference.columns.map(str).str.startswith("Signature_").all()
-    ):  # the built-in profiles use COSMIC v2's names
+    if all(str(name).startswith("Signature_") for name in base.reference):  # COSMIC v2's, as in the built-in profiles
         signature = str(signature).removeprefix("SBS")
     name, *others = profiles.signatures_named(signature, base.reference.columns)
     if others:
@@ -141,17 +143,19 @@ def plan(
         results = {cell: (*_tally(cell, out, position, h), out.error) for cell, out in outcomes(cells, kept, workers)}
     runs = pd.DataFrame([results[cell] for cell in cells], columns=["found", "trials", "error"])
     warn_of_failures(runs["error"].tolist())
-    counts = runs.assign(error=runs["error"] != "").to_numpy(float).reshape(2, len(grid), replicates, 3).sum(axis=2)
-    found, trials, failed = np.moveaxis(counts, -1, 0)
-    rates = found / np.maximum(trials, 1)
-    lower, upper = _wilson(rates[0], np.maximum(trials[0], 1))
+    runs["failed"] = runs.pop("error") != ""
+    sums = runs.to_numpy(float).reshape(2, len(grid), replicates, -1).sum(axis=2)
+    found, trials, failed = np.moveaxis(sums, -1, 0)  # each (with the signature, without it) x designs
+    trials = np.maximum(trials, 1)
+    when_present, when_absent = found / trials
+    lower, upper = _wilson(when_present, trials[0])
     table = pd.DataFrame(grid, columns=["samples", "mutations"]).assign(
-        power=rates[0],
+        power=when_present,
         power_lower=lower,
         power_upper=upper,
-        false_alarms=rates[1],
+        false_alarms=when_absent,
         failed=failed.sum(axis=0).astype(int),
-        enough=(rates[0] >= power) & (rates[1] <= false_alarms),
+        enough=(when_present >= power) & (when_absent <= false_alarms),
     )
     return Plan(name, present.profile, table)
 
@@ -174,7 +178,8 @@ def _tally(cell: Cell, outcome: Outcome, position: int, h: float) -> tuple[float
         return 0, 1 if cell.part == "rank" else cell.samples
     if cell.part == "rank":
         cosines = cosine_matrix(outcome.array.astype(float), profile.reference.to_numpy())
-        return float((cosines[cosines.argmax(axis=1) == position, position] >= h).any()), 1
+        matches = (cosines.argmax(axis=1) == position) & (cosines[:, position] >= h)
+        return float(matches.any()), 1
     counts = dict(zip(REFIT_COLUMNS, outcome.array[position], strict=True))
     if profile.reference.columns[position] in profile.shares:
         return counts["carriers_called"], counts["carriers"]
@@ -183,6 +188,7 @@ def _tally(cell: Cell, outcome: Outcome, position: int, h: float) -> tuple[float
 
 def _wilson(rate: np.ndarray, trials: np.ndarray, z: float = 1.96) -> tuple[np.ndarray, np.ndarray]:
     """Wilson's (1927) interval for a proportion."""
-    centre, scale = rate + z**2 / (2 * trials), 1 + z**2 / trials
+    centre = rate + z**2 / (2 * trials)
+    scale = 1 + z**2 / trials
     margin = z * np.sqrt(rate * (1 - rate) / trials + z**2 / (4 * trials**2))
     return ((centre - margin) / scale).clip(0, 1), ((centre + margin) / scale).clip(0, 1)

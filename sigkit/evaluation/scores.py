@@ -160,12 +160,15 @@ def monte_carlo(
         return values.groupby(level=list(by), sort=False)
 
     settings = table.groupby([*by, *over], sort=False)
-    failed, values = settings["failed"].sum(), settings[list(scores)]
+    failed = settings["failed"].sum()
+    values = settings[list(scores)]
     columns = {"replicates": pooled(settings.size() - failed).min(), "failed": pooled(failed).sum()}
-    setting_means, variances = pooled(values.mean()), values.sem() ** 2
+    setting_means = pooled(values.mean())
+    variances = values.sem() ** 2
     total = pooled(variances).sum(skipna=False)
     freedom = (total**2 / pooled(variances**2 / (values.count() - 1)).sum()).fillna(1)
-    means, margins = setting_means.mean(), stdtrit(freedom, 0.975) * np.sqrt(total) / setting_means.count()
+    means = setting_means.mean()
+    margins = stdtrit(freedom, 0.975) * np.sqrt(total) / setting_means.count()
     for score, bounds in scores.items():
         mean, margin = means[score], margins[score]
         columns[score] = mean

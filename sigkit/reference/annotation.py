@@ -42,7 +42,8 @@ def without(signatures: pd.DataFrame, exclude: str | Collection[str]) -> pd.Data
         groups[word] = list(known.index[known["artefact"]])
     groups["treatment"] = groups["treatments"] = list(known.index[known["treatment"]])
     for word in [exclude] if isinstance(exclude, str) else exclude:
-        if (key := str(word).strip().lower()) not in groups:
+        key = str(word).strip().lower()
+        if key not in groups:
             raise InputError(
                 f"Cannot exclude {word!r}. Name a signature, 'artefacts', 'treatments' or one of these processes: "
                 f"{', '.join(sorted(known['process'].dropna().unique(), key=str.lower))}."

@@ -5,9 +5,10 @@ from pathlib import Path
 import pandas as pd
 
 from sigkit import channels
+from sigkit.reference.signatures import DATA
 
-EXAMPLE = Path(__file__).with_name("data") / "breast21.tsv.gz"
-EXAMPLE_VARIANTS = EXAMPLE.with_name("breast5_chr20.maf.gz")
+EXAMPLE = DATA / "breast21.tsv.gz"
+EXAMPLE_VARIANTS = DATA / "breast5_chr20.maf.gz"
 
 
 def example() -> pd.DataFrame:

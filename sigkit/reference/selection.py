@@ -55,7 +55,8 @@ def reference_for(
     name = f"COSMIC v{version_name(version)} {kind}"
     if not channels.KINDS[kind].by_context:
         return cosmic(version, kind), f"{name}, which has one set for every build and territory"
-    attrs, build = catalogue.attrs, _build(catalogue)
+    attrs = catalogue.attrs
+    build = _build(catalogue)
     caveats = [] if "build" in attrs else ["build assumed"]
     territory = "genome" if whole_genome else territory_of(catalogue, ask=True)
     if not whole_genome and "territory" not in attrs:

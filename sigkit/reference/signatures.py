@@ -62,7 +62,9 @@ def cosmic(
     >>> sigkit.cosmic(kind="DBS78")["DBS1"].idxmax()
     'CC>TT'
     """
-    version, kind, build = version_name(version), choose("COSMIC kind", kind, COSMIC_KINDS), build_name(build)
+    version = version_name(version)
+    kind = choose("COSMIC kind", kind, COSMIC_KINDS)
+    build = build_name(build)
     exome = yes_or_no("exome", exome)
     if not channels.KINDS[kind].by_context:
         build, exome = "GRCh37", False

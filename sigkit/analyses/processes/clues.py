@@ -63,7 +63,8 @@ def read_clues(counts: dict[str, pd.DataFrame], exposures: pd.DataFrame, genome:
     for process in PROCESSES:
         own = exposures.index.isin(PROCESSES[process].signatures.split())
         words = "{share:.0%} of {total:,.0f} substitutions fit its signatures"
-        yield Clue(process, "SBS96", own @ values, totals["SBS96"], words, (added & ~own) @ values)
+        foreign = values[added & ~own].sum(axis=0)
+        yield Clue(process, "SBS96", values[own].sum(axis=0), totals["SBS96"], words, foreign)
     for process, kind, pattern, words in _MARKS:
         yield Clue(process, kind, _marked(counts[kind], pattern), totals[kind], "{share:.0%} of {total:,.0f} " + words)
 
@@ -75,12 +76,13 @@ def read_clues(counts: dict[str, pd.DataFrame], exposures: pd.DataFrame, genome:
     both = (totals["SBS96"] > 0) & (totals["ID83"] > 0)
     mutations = totals["SBS96"] + totals["ID83"]
     words = "deletions in long runs make {share:.1%} of all mutations"
-    yield Clue("MMRd", f"slippage, {territory}", both * slipped, both * mutations, words, both * (added @ values))
+    marked, total, foreign = np.where(both, [slipped, mutations, values[added].sum(axis=0)], 0)
+    yield Clue("MMRd", f"slippage, {territory}", marked, total, words, foreign)
     yield _burden(np.where(totals["SBS96"] > 0, mutations, 0))
 
 
 def _marked(table: pd.DataFrame, pattern: str) -> np.ndarray:
-    return table.index.str.fullmatch(pattern) @ table.to_numpy(float)
+    return table.to_numpy(float)[table.index.str.fullmatch(pattern)].sum(axis=0)
 
 
 def _burden(mutations: np.ndarray) -> Clue:
@@ -89,4 +91,5 @@ def _burden(mutations: np.ndarray) -> Clue:
     usual = min(np.quantile(mutations, 0.9), 3 * median)
     readable = (mutations > 0) & (0 < median < _PANEL_MUTATIONS)
     words = "{marked:.0f} mutations, counted up to 40, where most of the cohort have {total:.0f} or fewer"
-    return Clue("MMRd", "burden", readable * np.minimum(mutations, _HYPERMUTATED_PANEL), readable * usual, words)
+    marked = np.where(readable, np.minimum(mutations, _HYPERMUTATED_PANEL), 0)
+    return Clue("MMRd", "burden", marked, np.where(readable, usual, 0), words)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from sigkit.analyses.processes.clues import PROCESSES, Clue
-from sigkit.certainty import VERDICTS
+from sigkit.certainty import in_words
 
 _MISS = 0.01  # the chance that a process leaves no mark in one clue, as when a caller filters it out
 _FEW = 100  # mutations, at which a fit is halfway from its prior to the data
@@ -46,15 +46,15 @@ def probabilities(evidence: np.ndarray, prevalence: float) -> np.ndarray:
 
 
 def verdicts(probability: np.ndarray, clues: list[Clue], ratios: np.ndarray) -> np.ndarray:
-    """One of `VERDICTS` for each sample, from clues x samples log ratios. The prevalence alone decides nothing."""
+    """A verdict for each sample, from clues x samples log ratios. The prevalence alone decides nothing."""
     evidence = ratios.sum(axis=0)
     mutations = np.max([clue.total for clue in clues if clue.name != "burden"], axis=0)
-    from_burden = np.array([clue.name == "burden" for clue in clues]) @ ratios
+    from_burden = ratios[[clue.name == "burden" for clue in clues]].sum(axis=0)
     can_clear = (mutations >= _FEWEST_TO_CLEAR) | (from_burden <= -logit(_CERTAINTY))
     present = (probability >= _CERTAINTY) & (evidence >= np.log(_ODDS_TO_FIND)) & (mutations >= _FEWEST_TO_FIND)
     against = evidence <= -np.log(PROCESSES[clues[0].process].odds_to_clear)
     absent = (probability <= 1 - _CERTAINTY) & against & can_clear
-    return np.array(VERDICTS)[1 - present + absent]
+    return in_words(present, absent)
 
 
 def share_interval(clue: Clue, probability: np.ndarray, noise: float, misfit: float) -> dict[str, np.ndarray]:
@@ -63,6 +63,7 @@ def share_interval(clue: Clue, probability: np.ndarray, noise: float, misfit: fl
     share = np.minimum(clue.marked / total, 1)
     angle = np.arcsin(np.sqrt(share))
     reach = np.sqrt(noise / total + misfit)
-    lower = np.sin(np.maximum(angle - reach, 0)) ** 2 * (probability >= _CERTAINTY)
+    lower = np.sin(np.maximum(angle - reach, 0)) ** 2
+    lower[(probability < _CERTAINTY) & (clue.total > 0)] = 0
     upper = np.sin(np.minimum(angle + reach, np.pi / 2)) ** 2
     return {"share": share, "lower": lower, "upper": upper}

@@ -83,7 +83,8 @@ def evaluate(
     axes = {"methods": methods, "profiles": profiles, "samples": samples, "mutations": mutations}
     plan = design(cutoffs=cutoffs, replicates=replicates, seed=seed, **axes, **options)
     budget = None if cpu_minutes is None else 60 * number_between("cpu_minutes", cpu_minutes, 0)
-    cells, blocks = plan.cells, dict[Cell, rows.Block]()
+    cells = plan.cells
+    blocks = dict[Cell, rows.Block]()
     with open_store(store) as kept:
 
         def score(chosen: list[Cell]) -> None:

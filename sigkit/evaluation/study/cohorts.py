@@ -38,13 +38,11 @@ def named_cohorts(
     sources = dict(zip(names, (source.strip() for _, source in pairs), strict=True))
     if not matrix:
         return _catalogues(sources or None)
-    whole, rows = read_matrix(matrix, counts=True), read_sheet(sheet)
-    samples = rows[max(rows, key=lambda each: rows[each].isin(whole.columns).sum())]
-    labels = rows[choose("column of the sample sheet", column, rows.columns)][samples.isin(whole.columns)]
-    if labels.empty:
-        raise InputError(f"No column of {sheet} holds the names of the samples in {matrix}.")
-    members = {name: labels == choose(column, label, labels.unique()) for name, label in sources.items()}
-    return {name: whole.loc[:, whole.columns.isin(samples[labels.index[own]])] for name, own in members.items()}
+    whole = read_matrix(matrix, counts=True)
+    rows = tables.align_sheet(read_sheet(sheet), whole.columns, str(sheet))
+    labels = rows[choose("column of the sample sheet", column, rows.columns)]
+    known = labels[labels != ""].unique()
+    return {name: whole.loc[:, labels == choose(column, label, known)] for name, label in sources.items()}
 
 
 def _catalogues(cohorts: Any) -> dict[str, pd.DataFrame]:
@@ -58,11 +56,13 @@ def checked_cohorts(cohorts: Any, rank: int | None) -> list[RealCohort]:
     """Cohorts from catalogues or files by name, each with its rank and, if COSMIC has one, its reference."""
     found = []
     for name, catalogue in _catalogues(cohorts).items():
-        if not (kept := catalogue.to_numpy().any(axis=0)).any():
+        kept = catalogue.to_numpy().any(axis=0)
+        if not kept.any():
             raise InputError(f"Cohort '{name}' has no mutations. Leave it out.")
         own = len(PROFILES.get(name.lower(), ())) or DEFAULT_RANK
         kind = channels.kind_of(catalogue.index)
-        reference = reference_for(catalogue, 2 if kind == "SBS96" else LATEST)[0] if kind in COSMIC_KINDS else None
+        version = 2 if kind == "SBS96" else LATEST
+        reference = reference_for(catalogue, version)[0] if kind in COSMIC_KINDS else None
         size = own if rank is None else whole_number("cohort_rank", rank)
         found.append(RealCohort(name, catalogue.loc[:, kept], size, reference))
     if not found:

@@ -108,6 +108,12 @@ def contenders(methods: Methods, task: str) -> tuple[Contender, ...]:
     return tuple(found)
 
 
+def _name_of(function: Callable[..., Any]) -> str:
+    if isinstance(function, partial):
+        return str(function.keywords.get("method") or _name_of(function.func))
+    return getattr(function, "__name__", type(function).__name__)
+
+
 def _contender(method: MethodLike, task: str, name: str = "") -> Contender:
     if isinstance(method, str) and ":" in method:
         try:
@@ -115,8 +121,7 @@ def _contender(method: MethodLike, task: str, name: str = "") -> Contender:
         except (ImportError, AttributeError, ValueError) as error:
             raise InputError(f"Cannot import the method '{method}': {error}. Write it as module:function.") from error
     if callable(method):
-        own = getattr(method, "keywords", {}).get("method") or getattr(getattr(method, "func", method), "__name__", "")
-        return Contender(name or str(own or type(method).__name__), task, method, fingerprint([task, method]))
+        return Contender(name or _name_of(method), task, method, fingerprint([task, method]))
     if task == "extraction" and method in refitting.METHODS and method not in extraction.METHODS:
         raise InputError(f"'{method}' is a refitting method. Give it among the refit methods.")
     method = choose(f"{task} method", method, TABLES[task])

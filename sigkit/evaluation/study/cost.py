@@ -63,7 +63,8 @@ def _predicted_seconds(known: pd.DataFrame, cells: Sequence[Cell]) -> float:
     if not cells or known.empty:
         return np.nan if cells else 0.0
     sizes = known.reindex(columns=["samples", "mutations"], fill_value=0).to_numpy(float)
-    centre, seconds = np.log1p(sizes).mean(axis=0), known["seconds"].to_numpy()
+    centre = np.log1p(sizes).mean(axis=0)
+    seconds = known["seconds"].to_numpy()
     slopes = np.linalg.lstsq((np.log1p(sizes) - centre).round(9), np.log(seconds / sizes[:, 0]))[0]
 
     def relative(points: np.ndarray) -> float:
@@ -84,8 +85,9 @@ def affordable(cells: Sequence[Cell], seconds: Mapping[Cell, float], budget: flo
     wanted = {arm: max(cell.replicate for cell in members) + 1 for arm, members in arms.items()}
     budget -= sum(price.values())
     granted = dict.fromkeys(arms, 1)
-    offers = [(price[arm] * count / weight[arm], arm) for arm in arms for count in range(2, wanted[arm] + 1)]
-    for _, arm in sorted(offers):
+    # Further replicates are granted in order of what their arm would then have spent, for its weight.
+    further = [(price[arm] * count / weight[arm], arm) for arm in arms for count in range(2, wanted[arm] + 1)]
+    for _, arm in sorted(further):
         if price[arm] <= budget:
             budget -= price[arm]
             granted[arm] += 1

@@ -104,7 +104,8 @@ def design(
     if not cells or not cutoffs:
         raise InputError("The study is empty. Give at least one method, and one value on every axis.")
     record = {"preset": preset, "parts": chosen, "seed": seed, "cutoffs": cutoffs, "simulation": dict(simulation or {})}
-    record["profiles"] = {s.name: s.profile.shares for s in {c.source: 0 for c in cells} if isinstance(s, Simulated)}
+    sources = dict.fromkeys(cell.source for cell in cells)
+    record["profiles"] = {source.name: source.profile.shares for source in sources if isinstance(source, Simulated)}
     record["cohorts"] = {cohort.name: {"samples": cohort.catalogue.shape[1], "rank": cohort.rank} for cohort in real}
     return Design(cells, cutoffs, record)
 
@@ -117,8 +118,10 @@ def _parts(parts: Any, preset: str | None, given: dict[str, Any], cohorts: objec
         named = set(PARTS)
     else:
         named = {"refit"} if "refit_methods" in given else set()
-        named |= {"recovery"} if "methods" in given or not named else set()
-        named |= set() if cohorts is None else {"reconstruction", "timing"}
+        if "methods" in given or not named:
+            named.add("recovery")
+        if cohorts is not None:
+            named |= {"reconstruction", "timing"}
     return [part for part in PARTS if part in named]
 
 
@@ -177,8 +180,8 @@ def simulated_sources(profiles: Any, options: dict[str, Any]) -> list[Simulated]
     signatures = options.pop("signatures", None)
     if unknown := sorted(set(options) - set(known)):
         raise InputError(f"simulation has no option {listed(unknown)}. It has: signatures, {', '.join(known)}.")
-    one = isinstance(profiles, str | Profile | pd.Series)
-    if one or (isinstance(profiles, Mapping) and all(isinstance(share, Real) for share in profiles.values())):
+    is_proportions = isinstance(profiles, Mapping) and all(isinstance(share, Real) for share in profiles.values())
+    if is_proportions or isinstance(profiles, str | Profile | pd.Series):
         profiles = [profiles]
     named = profiles.items() if isinstance(profiles, Mapping) else [(None, each) for each in profiles]
     sources = [Simulated(profile(each, signatures, name), options) for name, each in named]

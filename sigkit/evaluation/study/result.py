@@ -17,7 +17,9 @@ from sigkit.evaluation.study.rows import AXES, EXTRACTIONS, SIMULATED, scored
 
 SHIPPED = Path(__file__).with_name("shipped")
 
-_SHARE, _SIZE, _ANY = (0, 1), (0, math.inf), (-math.inf, math.inf)
+_SHARE = (0, 1)
+_SIZE = (0, math.inf)
+_ANY = (-math.inf, math.inf)
 _RECOVERY_SCORES = dict.fromkeys(("sensitivity", "specificity", "precision", "f1", "mean_cosine"), _SHARE)
 _SUMMARIES = ("summary", "ranks", "bias", "mse", "reconstruction", "timing", "failures", "coverage")
 
@@ -169,11 +171,9 @@ def load_study(folder: storage.PathLike) -> Study:
         raise InputError(f"{folder} does not hold a study. Give a folder written by sigkit evaluate.")
     files = Path(folder).expanduser() / "runs"
     with_cosines = [part for part in EXTRACTIONS if f"runs/{part}.cosines.parquet" in manifest["files"]]
-    try:
+    with storage.reading(folder):
         runs = {part: pd.read_parquet(files / f"{part}.parquet") for part in AXES}
         cosines = {part: pd.read_parquet(files / f"{part}.cosines.parquet") for part in with_cosines}
-    except (OSError, ValueError) as error:
-        raise InputError(f"{folder} is damaged or incomplete: {error}") from error
     return Study(runs, manifest["parameters"], cosines)
 
 

@@ -46,7 +46,8 @@ def block(cell: Cell, outcome: Outcome) -> Block:
         "error": outcome.error,
     } | outcome.numbers
     if cell.part in EXTRACTIONS:
-        reference, shares = cell.source.profile.reference, cell.source.profile.shares
+        reference = cell.source.profile.reference
+        shares = cell.source.profile.shares
         columns["true_rank"] = len(shares)
         if not outcome.error:
             cosines = cosine_matrix(outcome.array.astype(float), reference.to_numpy())
