@@ -7,6 +7,7 @@ The peers' times are those recorded with the public data (structure/RULES.md), o
 
 import tempfile
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,10 @@ def repeated(table, column, times):
     return pd.concat(table.assign(**{column: table[column] + f"-{copy}"}) for copy in range(times))
 
 
+def count_and_write(reader, source, out):
+    sigkit.write_matrix(reader(source).catalogue(), out, overwrite=True)
+
+
 def speed(arguments):
     """Reading and writing included; the second figure is at ten times the size."""
     root = arguments.data / "data/structure"
@@ -44,10 +49,10 @@ def speed(arguments):
         file, out = Path(folder, "input.tsv"), Path(folder, "output.tsv")
 
         def segments():
-            return lambda: sigkit.write_matrix(sigkit.read_segments(file).catalogue(), out, overwrite=True)
+            return partial(count_and_write, sigkit.read_segments, file, out)
 
         def rearrangements():
-            return lambda: sigkit.write_matrix(sigkit.read_rearrangements(file).catalogue(), out, overwrite=True)
+            return partial(count_and_write, sigkit.read_rearrangements, file, out)
 
         def scars():
             return lambda: sigkit.read_segments(file).scars().to_csv(out)
@@ -72,6 +77,17 @@ def speed(arguments):
                 tracemalloc.stop()
                 ratio = f", {peer / cpu:.0f} times the peer" if times == 1 else ""
                 print(f"{prepare.__name__}: {times * len(table):,} rows, {cpu:.3f} s, {peak:.0f} MB{ratio}")
+
+        for reader, table, column, peer in (
+            (sigkit.read_segments, colorectal, "Tumor_Sample_Barcode", 2.6),
+            (sigkit.read_rearrangements, repeated(junctions, "sample", 10), "sample", 33.5),
+        ):
+            files = Path(folder, reader.__name__)
+            files.mkdir()
+            for sample, rows in table.groupby(column):
+                rows.to_csv(files / f"{sample}.tsv", sep="\t", index=False)
+            cpu = timed(partial(count_and_write, reader, files, out), 5).cpu
+            print(f"{reader.__name__}: {table[column].nunique():,} files, {cpu:.3f} s, {peer / cpu:.0f} times the peer")
 
 
 def in_foci(table, data, peer):

@@ -36,14 +36,11 @@ def checked_table(table: Any, what: str, column: str, signed: bool = False) -> p
             raise InputError(f"The {what} repeats {name} {listed(axis[axis.duplicated()].unique())}. Keep one of each.")
     values = table.to_numpy()
     if values.dtype.kind not in "iuf":
-        numbers = table.apply(pd.to_numeric, errors="coerce").astype(float)
-        numbers.attrs = table.attrs
-        values = numbers.to_numpy()
-    elif values.flags.writeable:  # a copy, gathered from separate columns: keep it, so that it is made only once
+        values = table.apply(pd.to_numeric, errors="coerce").to_numpy(float, copy=True, na_value=np.nan)
+    numbers = table
+    if values.flags.writeable:  # a copy, gathered from separate columns: keep it, so that it is made only once
         numbers = pd.DataFrame(values, table.index, table.columns, copy=False)
         numbers.attrs = table.attrs
-    else:
-        numbers = table
     bad = ~np.isfinite(values) if signed else ~(np.isfinite(values) & (values >= 0))
     if bad.any():
         row, place = np.argwhere(bad)[0]
@@ -83,7 +80,9 @@ def refuse_proportions(table: pd.DataFrame, place: str) -> None:
         # A mutation lies in one channel, so counts, even reweighted or expected ones, are not spread this thin.
         typical_cell = np.median(totals / np.count_nonzero(values, axis=0)[filled])
         is_thin = typical_cell < 0.1 and np.median(values.max(axis=0)[filled]) < 1
-        is_scaled = is_thin or totals.max() < 1.5 or np.mean(abs(totals - 100) <= 2) >= 0.9
+        are_proportions = totals.max() < 1.5
+        are_percentages = np.mean(abs(totals - 100) <= 2) >= 0.9
+        is_scaled = is_thin or are_proportions or are_percentages
     else:
         is_scaled = _are_whole_percentages(totals)
     if is_scaled:
@@ -108,7 +107,8 @@ def aligned(table: pd.DataFrame, index: pd.Index, what: str, other: str = "catal
     if table.index.equals(index):
         return table
     if len(table) != len(index) or not index.isin(table.index).all():
-        missing, extra = index.difference(table.index, sort=False), table.index.difference(index, sort=False)
+        missing = index.difference(table.index, sort=False)
+        extra = table.index.difference(index, sort=False)
         sides = [
             f"only the {side} has {listed(only, 3)}" for side, only in ((other, missing), (what, extra)) if len(only)
         ]
@@ -200,11 +200,13 @@ def checked_opportunities(opportunities: Any, catalogue: pd.DataFrame) -> np.nda
     """Return channels x samples opportunities, from one column for all samples or a column for each."""
     table = aligned(checked_table(opportunities, "opportunity table", "sample"), catalogue.index, "opportunity table")
     if table.shape[1] > 1:
-        if len(missing := catalogue.columns.difference(table.columns)):
+        missing = catalogue.columns.difference(table.columns)
+        if len(missing):
             raise InputError(f"The opportunity table has no column for sample {listed(missing)}. Add one for each.")
         table = table[catalogue.columns]
     values = np.broadcast_to(table.to_numpy(float), catalogue.shape)
-    if (impossible := (values == 0) & (catalogue.to_numpy() > 0)).any():
+    impossible = (values == 0) & (catalogue.to_numpy() > 0)
+    if impossible.any():
         row, column = np.argwhere(impossible)[0]
         raise InputError(
             f"Sample '{catalogue.columns[column]}' has mutations in channel '{catalogue.index[row]}', where its "

@@ -117,7 +117,8 @@ class Cohort:
 
     def samples(self, names: str | Sequence[str]) -> list[str]:
         """Check that `names` are samples of the cohort; ``"all"`` stands for every one."""
-        names, known = [names] if isinstance(names, str) else list(names), self.catalogue.columns
+        names = [names] if isinstance(names, str) else list(names)
+        known = self.catalogue.columns
         if names == ["all"]:
             return list(known)
         if unknown := [name for name in names if name not in known]:
@@ -166,8 +167,9 @@ class Cohort:
         totals = self.catalogue.sum()
         unit = channels.KINDS[self.kind].counted_from if self.kind else "mutations"
         empty = f"; {(totals == 0).sum():,} have none" if (totals == 0).any() else ""
+        kind = self.kind or f"{len(self.catalogue):,}-channel"
         return (
-            f"{self.kind or f'{len(self.catalogue):,}-channel'} catalogue: {totals.sum():,.0f} {unit} in "
+            f"{kind} catalogue: {totals.sum():,.0f} {unit} in "
             f"{counted(len(totals), 'sample')} (median {totals.median():,.0f}{empty})"
         )
 
@@ -228,7 +230,9 @@ def read_cohort(
         warnings.warn(cohort.mutations.why_empty(str(cohort.kind)), stacklevel=2)
     if isinstance(sheet, pd.DataFrame) or sheet:
         cohort = cohort.with_sheet(sheet)
-    return _selected(cohort, [select] if isinstance(select, str) else select) if select else cohort
+    if select:
+        cohort = _selected(cohort, [select] if isinstance(select, str) else select)
+    return cohort
 
 
 def _counted(contents: Contents, kind: str, attrs: dict[str, Any]) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """What an input holds: variants, matrices and saved results are opened here, and put together."""
 
 import os
-import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -13,12 +12,13 @@ import pyarrow.parquet as pq
 
 from sigkit import channels, storage, tables
 from sigkit.catalogue.copy_number import Segments, segments_in
-from sigkit.catalogue.large_variants import planned_sources
 from sigkit.catalogue.rearrangements import Rearrangements, rearrangements_in
 from sigkit.catalogue.small_variants.mutations import Mutations
+from sigkit.catalogue.small_variants.reading import plan_for, read_mutations
 from sigkit.errors import InputError, listed
 from sigkit.files import is_matrix, read_matrix
-from sigkit.files.variants.plan import Choice, make_plan
+from sigkit.files.text.discovery import HIDDEN_PREFIXES, may_be_table, names_variants
+from sigkit.files.variants import structure
 from sigkit.files.variants.samples import SOMATIC
 from sigkit.files.variants.survey import COPY_NUMBER, REARRANGEMENTS, STRUCTURE, TOTAL_COPIES
 from sigkit.storage import PathLike
@@ -48,12 +48,12 @@ class Contents:
         count = records.count if name == "mutations" else records.catalogue  # a kind may be empty without a warning
         catalogues = {kind: partial(count, kind) for kind in records.kinds}
         leading = "SBS96" if name == "mutations" else records.kinds[0]
-        return cls(_cached(catalogues), {name: lambda: records}, tables.attrs_of(records.provenance), leading)
+        return cls(_cached(catalogues), {name: _ready(records)}, tables.attrs_of(records.provenance), leading)
 
     @classmethod
     def of_matrix(cls, matrix: pd.DataFrame) -> "Contents":
         kind = channels.kind_of(matrix.index) or CUSTOM
-        return cls({kind: lambda: matrix}, {}, tables.attrs_of(matrix.attrs), kind)
+        return cls({kind: _ready(matrix)}, {}, tables.attrs_of(matrix.attrs), kind)
 
     def of_samples(self, samples: pd.Index) -> "Contents":
         def columns(count: Callable[[], pd.DataFrame]) -> pd.DataFrame:
@@ -65,6 +65,10 @@ class Contents:
         catalogues = {kind: partial(columns, count) for kind, count in self.catalogues.items()}
         records = {name: partial(rows, load) for name, load in self.records.items()}
         return replace(self, catalogues=_cached(catalogues), records=_cached(records))
+
+
+def _ready(value: Any) -> Callable[[], Any]:
+    return lambda: value
 
 
 def _cached(makers: dict[str, Any]) -> dict[str, Callable[[], Any]]:
@@ -82,11 +86,13 @@ def open_inputs(source: Input | Iterable[Input], custom_channels: bool, reading:
                 parts.append(Contents.of_matrix(tables.checked_catalogue(item).copy()))
             else:
                 variants.append(item)
-        elif item and storage.holds_results(item):
+        elif not item:
+            continue
+        elif storage.holds_results(item):
             parts.append(_open_saved(Path(item).expanduser()))
-        elif item and (matrices := _matrices_in(Path(item).expanduser())):
+        elif matrices := _matrices_in(Path(item).expanduser()):
             parts += [_open_matrix(file, custom_channels) for file in matrices]
-        elif item:
+        else:
             variants.append(item)
     if variants or not parts:
         parts = _open_variants(variants, reading) + parts
@@ -95,37 +101,40 @@ def open_inputs(source: Input | Iterable[Input], custom_channels: bool, reading:
 
 def _open_variants(inputs: list[Any], reading: dict[str, Any]) -> list[Contents]:
     """A part for each class of records that these files, folders and patterns hold."""
-    from sigkit.catalogue.small_variants.reading import read_mutations  # loads pysam, which a matrix never needs
-
     is_table = len(inputs) == 1 and isinstance(inputs[0], pd.DataFrame)
     strands = reading.pop("strands", None)
+    plan = plan_for(inputs[0] if is_table else inputs, **reading)
     found: dict[str, Any] = {}
-    try:
-        found["mutations"] = read_mutations(inputs[0] if is_table else inputs, **reading)
-        plan = found["mutations"].files
-    except InputError:
-        planned = make_plan(inputs[0] if is_table else inputs, Choice())
-        plan = planned.table()
-        expects_variants = any(f.content == SOMATIC or (f.problem and not f.optional) for f in planned.files)
-        if is_table or expects_variants or not plan["role"].isin(STRUCTURE).any():
-            raise
-    if sources := planned_sources(plan, REARRANGEMENTS):
+    expects_variants = any(file.content == SOMATIC or (file.problem and not file.optional) for file in plan.files)
+    if expects_variants or not plan.columns(*STRUCTURE):
+        found["mutations"] = read_mutations(plan, **reading)
+    if sources := structure.sources_in(plan.files, REARRANGEMENTS):
         found["rearrangements"] = rearrangements_in(sources, strands, reading.get("tumour") or ())
-    if sources := planned_sources(plan, COPY_NUMBER) or ([] if found else planned_sources(plan, TOTAL_COPIES)):
+    if sources := structure.sources_in(plan.files, COPY_NUMBER):
         found["segments"] = segments_in(sources)
-    if "mutations" in found:
-        for name, records in found.items():
-            if len(strangers := records.samples.difference(found["mutations"].samples)):
-                alert = f"{listed(strangers)} have {name} but no small variants. Is each tumour named alike throughout?"
-                records.notes.append(alert)
-                warnings.warn(alert, stacklevel=4)
+    elif not found:  # refused, with what total copy numbers lack
+        found["segments"] = segments_in(structure.sources_in(plan.files, TOTAL_COPIES))
+    for name, role in (("rearrangements", REARRANGEMENTS), ("segments", COPY_NUMBER)):
+        if name in found and "mutations" in found:
+            strangers = found[name].samples.difference(found["mutations"].samples)
+            alert = f"{listed(strangers)} have {name} but no small variants. Is each tumour named alike throughout?"
+            found[name].warn([alert] if len(strangers) else [])
+        elif name in found:
+            found[name].warn(structure.alerts_on(plan.files, role))
     return [Contents.of_records(name, records) for name, records in found.items()]
 
 
 def _matrices_in(path: Path) -> list[Path]:
-    """The file if it is a matrix, or the files of a folder that holds nothing else."""
-    files = sorted(file for file in path.iterdir() if not file.name.startswith(".")) if path.is_dir() else [path]
-    return files if all(".vcf" not in file.suffixes and is_matrix(file) for file in files) else []
+    """The file if it is a matrix, or the matrices of a folder that holds no other table and no folder."""
+    if not path.is_dir():
+        return [path] if not names_variants(path) and is_matrix(path) else []
+    matrices = []
+    for file in sorted(file for file in path.iterdir() if not file.name.startswith(HIDDEN_PREFIXES)):
+        if not names_variants(file) and is_matrix(file):
+            matrices.append(file)
+        elif file.is_dir() or names_variants(file) or may_be_table(file, optional=True):
+            return []
+    return matrices
 
 
 def _open_matrix(file: Path, custom_channels: bool) -> Contents:
@@ -141,13 +150,15 @@ def _open_matrix(file: Path, custom_channels: bool) -> Contents:
 def _open_saved(folder: Path) -> Contents:
     """Any folder of results that has a catalogue: a run, a cohort, mutations, a simulation or a fit."""
     manifest = storage.read_manifest(folder)
-    result, files = manifest.get("result"), manifest["files"]
+    result = manifest.get("result")
+    files = manifest["files"]
     if result == "run":
         return _open_saved(folder / "catalogue")
     if "catalogue.tsv" in files:
         return Contents.of_matrix(read_matrix(folder / "catalogue.tsv"))
     homes = {name: folder / name for name in RECORDS if f"{name}/{storage.MANIFEST}" in files}
-    homes |= {result: folder} if result in RECORDS else {}
+    if result in RECORDS:
+        homes[result] = folder
     records = _cached({name: partial(RECORDS[name].load, home) for name, home in homes.items()})
     catalogues: dict[str, Any] = {}
     if result == "mutations":  # large catalogues are not saved, but counted again
@@ -171,13 +182,13 @@ def _together(parts: list[Contents]) -> Contents:
     leaders = [part.leading for part in parts]
     whole = Contents(attrs=_common_attrs(parts), leading=min(leaders, key=_precedence))
     for part in parts:
-        whole.sheet = part.sheet if whole.sheet is None else whole.sheet
+        if whole.sheet is None:
+            whole.sheet = part.sheet
         for kind, count in part.catalogues.items():
             if kind in whole.catalogues:
                 if part.records or _counted_from(kind) in whole.records:
                     raise InputError(f"Two inputs give {kind}, and only matrices can be joined. Leave one out.")
-                count = cache(partial(_joined, whole.catalogues[kind](), count()))
-                count()  # refuse now if they do not fit
+                count = _ready(_joined(whole.catalogues[kind](), count()))
             whole.catalogues[kind] = count
         whole.records |= part.records
     for kind, count in list(whole.catalogues.items()):
@@ -203,7 +214,8 @@ def _summed(count: Callable[[], pd.DataFrame]) -> pd.DataFrame:
 
 
 def _joined(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
-    if len(shared := first.columns.intersection(second.columns)):
+    shared = first.columns.intersection(second.columns)
+    if len(shared):
         raise InputError(f"Two matrices of one kind both have sample {listed(shared)}. Keep each sample in one.")
     return pd.concat([first, tables.aligned(second, first.index, "second matrix", "first")], axis=1)
 

@@ -8,12 +8,12 @@ import pandas as pd
 
 from sigkit import channels
 from sigkit.catalogue import scars
-from sigkit.catalogue.large_variants import Files, LargeVariants, joined, sources_of
+from sigkit.catalogue.large_variants import LargeVariants, joined, sources_of
 from sigkit.errors import InputError, listed
-from sigkit.files.builds import build_name, human_lengths
+from sigkit.files.builds import HUMAN_BUILDS, build_name, human_lengths
 from sigkit.files.segments import SEGMENT_TABLE, segment_columns
 from sigkit.files.text.bundles import read_tables
-from sigkit.files.text.discovery import Source
+from sigkit.files.text.discovery import Files, Source
 from sigkit.files.variants.survey import COPY_NUMBER
 
 _MOST_COPIES = (1, 2, 4, 8)  # of each class but the last
@@ -76,7 +76,8 @@ class Segments(LargeVariants):
         table = self.table[~self.table["subclonal"]]
         if build:
             table = table.assign(build=build_name(build))
-        if len(unknown := table.loc[~table["build"].isin(scars.CENTROMERES), "sample"].unique()):
+        unknown = table.loc[~table["build"].isin(scars.CENTROMERES), "sample"].unique()
+        if len(unknown):
             raise InputError(f"Scar scores need the build of {listed(unknown)}. Give build='GRCh37' or 'GRCh38'.")
         return scars.scar_scores(table)
 
@@ -105,7 +106,8 @@ def read_segments(source: Files, *, build: str | None = None) -> Segments:
     >>> list(counts.index[counts > 0])
     ['2:LOH:10Mb-40Mb', '3-4:het:>40Mb']
     """
-    return segments_in(sources_of(source, COPY_NUMBER), build)
+    sources, alerts = sources_of(source, COPY_NUMBER)
+    return segments_in(sources, build).warn(alerts)
 
 
 def segments_in(sources: list[Source], build: str | None = None) -> Segments:
@@ -116,9 +118,7 @@ def segments_in(sources: list[Source], build: str | None = None) -> Segments:
                 f"{source.name} gives each segment a sample of its own: {listed(columns['sample'], 3)}. "
                 "If that column names the segments, remove it."
             )
-    records = joined(tables)
-    spans = (records["start"].to_numpy() << 32) + records["end"].to_numpy()
-    records = records.take(np.lexsort([records["minor"], records["major"], spans, _chromosomes(records)]))
+    records = _in_order(joined(tables))
     records["reason"] = _reasons(records)
     ledger, dropped = Segments.account(records)
     counted = records[records["reason"] == ""]
@@ -132,9 +132,18 @@ def segments_in(sources: list[Source], build: str | None = None) -> Segments:
     return Segments(table, ledger, dropped, notes, provenance, [item.name for item in sources if not item.is_frame])
 
 
+def _in_order(records: pd.DataFrame) -> pd.DataFrame:
+    places = _chromosomes(records) << 31 | records["start"].to_numpy()
+    order = np.argsort(places, kind="stable")
+    if (np.diff(places[order]) == 0).any():  # seldom so, and the full sort is several times slower
+        order = np.lexsort([records["minor"], records["major"], records["end"], places])
+    return records.take(order)
+
+
 def _chromosomes(records: pd.DataFrame) -> np.ndarray:
     """A number for each chromosome of each sample."""
-    return (records["sample"].cat.codes.to_numpy(np.int64) << 32) + records["chrom"].cat.codes.to_numpy()
+    chrom = records["chrom"].cat
+    return records["sample"].cat.codes.to_numpy(np.int64) * len(chrom.categories) + chrom.codes.to_numpy()
 
 
 def _follows_same_chromosome(records: pd.DataFrame) -> np.ndarray:
@@ -142,8 +151,10 @@ def _follows_same_chromosome(records: pd.DataFrame) -> np.ndarray:
 
 
 def _reasons(records: pd.DataFrame) -> pd.Categorical:
-    values = records[["start", "end", "major", "minor"]].to_numpy().T
-    repeated = _follows_same_chromosome(records) & (np.diff(values, prepend=-1) == 0).all(axis=0)
+    repeated = _follows_same_chromosome(records)
+    for name in ("start", "end", "major", "minor"):
+        values = records[name].to_numpy()
+        repeated[1:] &= values[1:] == values[:-1]
     faults = [records["major"].isna(), records["end"] < records["start"], repeated]
     return pd.Categorical.from_codes(np.select(faults, [1, 2, 3], 0), ["", *Segments.REASONS])
 
@@ -156,7 +167,8 @@ def _refuse_overlaps(records: pd.DataFrame, sources: list[Source]) -> None:
     pooled = np.bincount(samples, overlaps) > _MOST_OVERLAP * np.bincount(samples, ends - starts)
     if pooled.any():
         row = int(np.argmax(overlaps * pooled[samples]))
-        earlier, later = records.iloc[row - 1], records.iloc[row]
+        earlier = records.iloc[row - 1]
+        later = records.iloc[row]
         raise sources[records["file"].cat.codes.iloc[row]].error(
             later["line"],
             f"this segment of {later['sample']!r} overlaps that in line {earlier['line']} of {earlier['file']}. "
@@ -166,18 +178,20 @@ def _refuse_overlaps(records: pd.DataFrame, sources: list[Source]) -> None:
 
 def _builds(records: pd.DataFrame, given: str | None) -> tuple[pd.Categorical, list[str]]:
     """Each row's build. A sample that fits both human builds takes that of the others, if they agree."""
-    samples, names = records["sample"].cat.codes.to_numpy(), records["sample"].cat.categories
-    past = {}
-    for build in ("GRCh37", "GRCh38"):
+    samples = records["sample"].cat.codes.to_numpy()
+    names = records["sample"].cat.categories
+    past = {}  # for each sample, whether a segment reaches past the end of its chromosome
+    for build in HUMAN_BUILDS:
         lengths = pd.Series(human_lengths(build)).reindex(records["chrom"].cat.categories).to_numpy()
         beyond = records["end"].to_numpy() > lengths[records["chrom"].cat.codes] + 1
         past[build] = np.bincount(samples, beyond, len(names)) > 0
-    found = np.select([past["GRCh38"] > past["GRCh37"], past["GRCh37"] > past["GRCh38"]], list(past), "")
+    found = np.select([past["GRCh38"] & ~past["GRCh37"], past["GRCh37"] & ~past["GRCh38"]], HUMAN_BUILDS, "")
     if given:
         others = names[(found != "") & (found != given)]
         note = f"The segments of {listed(others)} reach past the ends of {given}'s chromosomes."
         return pd.Categorical.from_codes(np.zeros(len(records), int), [given]), [note] if len(others) else []
-    if len(seen := set(found.tolist()) - {""}) == 1:
+    seen = set(found.tolist()) - {""}
+    if len(seen) == 1:
         found[~past["GRCh37"] & ~past["GRCh38"]] = seen.pop()
     stated = records["build"].array.set_categories(sorted({*records["build"].cat.categories, *found.tolist()}))
     inferred = pd.Categorical(found, stated.categories).codes[samples]
@@ -186,7 +200,7 @@ def _builds(records: pd.DataFrame, given: str | None) -> tuple[pd.Categorical, l
 
 def _states(records: pd.DataFrame) -> pd.DataFrame:
     """A row for each segment's main state, then for any subclonal one, with its channel."""
-    rows = np.repeat(np.arange(len(records)), 1 + records["major2"].notna())
+    rows = np.repeat(np.arange(len(records)), np.where(records["major2"].isna(), 1, 2))
     subclonal = np.diff(rows, prepend=-1) == 0
     table = records[["sample", "chrom", "start", "end"]].take(rows).reset_index(drop=True)
     for allele in ("major", "minor"):
@@ -198,6 +212,6 @@ def _states(records: pd.DataFrame) -> pd.DataFrame:
     total = (table["major"] + table["minor"]).to_numpy()
     size = np.searchsorted(_LONGEST, table["end"] - table["start"])
     # Three sizes of homozygous deletion come first. Then five sizes each of five classes with LOH, and four without.
-    block = np.searchsorted(_MOST_COPIES, total) + 4 * (table["minor"].to_numpy() > 0)
+    block = np.searchsorted(_MOST_COPIES, total) + np.where(table["minor"] > 0, len(_MOST_COPIES), 0)
     codes = np.where(total == 0, np.minimum(size, 2), 3 + 5 * block + size)
     return table.assign(CN48=pd.Categorical.from_codes(codes, channels.labels("CN48")))

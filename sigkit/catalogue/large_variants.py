@@ -1,27 +1,29 @@
 """What copy-number segments and rearrangements share: their files, ledger, catalogue and saving."""
 
 import copy
-import os
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from html import escape
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from sigkit import channels, storage
-from sigkit.catalogue.tallies import cross_count
+from sigkit.catalogue import tallies
 from sigkit.errors import InputError, choose, counted, listed
+from sigkit.files.text import discovery
 from sigkit.files.text.bundles import Table
-from sigkit.files.text.discovery import Source, file_source, file_stems, find_files, frame_source, may_be_table
+from sigkit.files.text.discovery import Files, Source
+from sigkit.files.text.grids import is_workbook
+from sigkit.files.variants import structure
 from sigkit.files.variants.plan import Choice, make_plan
+from sigkit.files.variants.sources import tables_in
 from sigkit.files.variants.survey import COPY_NUMBER, TOTAL_COPIES
 from sigkit.limits import check_size
 from sigkit.storage import PathLike
 
-Files: TypeAlias = PathLike | Iterable[PathLike] | pd.DataFrame
 _TABLES = ("table", "ledger", "dropped")
 
 
@@ -60,8 +62,8 @@ class LargeVariants:
     def of_samples(self, samples: Iterable[str]) -> Self:
         """The same for those of `samples` that are here."""
         kept = self.samples[self.samples.isin(list(samples))]
-        table, dropped = (rows[rows["sample"].isin(kept)] for rows in (self.table, self.dropped))
-        table = table.assign(sample=table["sample"].cat.set_categories(kept)).reset_index(drop=True)
+        table = tallies.rows_of_samples(self.table, kept)
+        dropped = self.dropped[self.dropped["sample"].isin(kept)]
         return replace(self, table=table, dropped=dropped, ledger=self.ledger.loc[kept].rename_axis("sample"))
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
@@ -97,53 +99,61 @@ class LargeVariants:
     def account(cls, records: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The ledger and the dropped records, from each record's sample, file, line, and "" or one of REASONS."""
         counts = _crossed(records["sample"], records["reason"])
-        ledger = pd.DataFrame(counts, records["sample"].cat.categories.rename("sample"), ["counted", *cls.REASONS])
-        ledger.insert(0, "records", counts.sum(axis=1))
+        ledger = tallies.ledger_of(counts, records["sample"].cat.categories, cls.REASONS)
         dropped = records.loc[records["reason"] != "", ["sample", "file", "line", "reason"]]
         return ledger, dropped.reset_index(drop=True)
 
+    def warn(self, alerts: list[str]) -> Self:
+        """Give each of these as a warning, and keep it among the notes."""
+        self.notes[:0] = alerts
+        for alert in alerts:
+            warnings.warn(alert, stacklevel=3)
+        return self
+
     def summary(self) -> str:
         """The ledger's totals, in words."""
-        totals = self.ledger.sum()
-        drops = "; ".join(f"{totals[name]:,} {name} ({why})" for name, why in self.REASONS.items() if totals[name])
-        return f"Counted {totals['counted']:,} of {totals['records']:,} records" + (drops and f"; dropped {drops}")
+        return tallies.ledger_summary(self.ledger, self.REASONS)
 
     def __repr__(self) -> str:
         samples = counted(len(self.samples), "sample")
         return f"{type(self).__name__}: {len(self.table):,} in {samples}; {self.KIND}\n{self.summary()}"
 
     def _repr_html_(self) -> str:
-        title, account = map(escape, repr(self).split("\n"))
-        notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
-        ledger = self.ledger.loc[:, self.ledger.any()].to_html(max_rows=10, border=0)
-        return f"<div><p><b>{title}</b><br>{account}</p><ul>{notes}</ul>{ledger}</div>"
+        return tallies.ledger_html(repr(self), self.ledger, self.notes, [])
 
 
 def _crossed(rows: pd.Series, columns: pd.Series) -> np.ndarray:
     height, width = len(rows.cat.categories), len(columns.cat.categories)
-    return cross_count(rows.cat.codes.to_numpy(), height, columns.cat.codes.to_numpy(), width)
+    return tallies.cross_count(rows.cat.codes.to_numpy(), height, columns.cat.codes.to_numpy(), width)
 
 
-def sources_of(files: Files, role: str) -> list[Source]:
-    """The files to read. Those named one by one are all read; of a folder's, the plan chooses."""
+def sources_of(files: Files, role: str) -> tuple[list[Source], list[str]]:
+    """The files to read, and alerts on others. Those named one by one are all read; of a folder's, the plan chooses."""
     if isinstance(files, pd.DataFrame):
-        return [frame_source(files)]
-    items = list(files) if isinstance(files, Iterable) and not isinstance(files, str) else [files]
-    if not any(isinstance(item, str | os.PathLike) and Path(item).expanduser().is_dir() for item in items):
-        paths = [path for path, optional in find_files(items).items() if may_be_table(path, optional)]
-        sources = [file_source(path, stem) for path, stem in sorted(file_stems(paths).items())]
+        return [discovery.frame_source(files)], []
+    items = discovery.path_list(files)
+    if any(Path(item).expanduser().is_dir() for item in items):
+        surveys = make_plan(items, Choice()).files
+        sources = structure.sources_in(surveys, role)
+        if not sources and role == COPY_NUMBER:
+            sources = structure.sources_in(surveys, TOTAL_COPIES)  # for the reader to say what they lack
+        alerts = structure.alerts_on(surveys, role)
     else:
-        plan = make_plan(items, Choice()).table()
-        sources = planned_sources(plan, role) or planned_sources(plan, TOTAL_COPIES if role == COPY_NUMBER else role)
+        found = discovery.find_files(items)
+        paths = [path for path, optional in found.items() if discovery.may_be_table(path, optional)]
+        stems = discovery.file_stems(paths)
+        sources = [source for path in sorted(paths) for source in _sources_in(path, stems[path], role)]
+        alerts = []
     if not sources:
         raise InputError(f"No file of {role} found in {listed(items)}. Name the file itself to learn what it lacks.")
-    return sources
+    return sources, alerts
 
 
-def planned_sources(plan: pd.DataFrame, role: str) -> list[Source]:
-    """The files that a plan gives a role, each with its tumour's name as its stem."""
-    rows = plan[plan["role"] == role].drop_duplicates("file")
-    return [file_source(file, sample) for file, sample in zip(rows["file"], rows["sample"], strict=True)]
+def _sources_in(path: Path, stem: str, role: str) -> list[Source]:
+    """A file, or each sheet of a workbook that has the role."""
+    sheets = [sheet for sheet in tables_in(path) if sheet.content == role] if is_workbook(path) else []
+    sources = [replace(sheet.open(0), stem=sheet.label.stem if len(sheets) > 1 else stem) for sheet in sheets]
+    return sources or [discovery.file_source(path, stem=stem)]
 
 
 def joined(tables: list[Table]) -> pd.DataFrame:
@@ -151,14 +161,21 @@ def joined(tables: list[Table]) -> pd.DataFrame:
     sources, _, parts = zip(*tables, strict=True)
     sizes = [len(part["line"]) for part in parts]
     check_size("segments or junctions", sum(sizes))
-    columns: dict[str, Any] = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    for name, values in columns.items():
-        if values.dtype == object:
-            codes, texts = pd.factorize(values, sort=True)
-            columns[name] = pd.Categorical.from_codes(codes, pd.Index(texts, dtype="str"))
+    columns: dict[str, Any] = {}
+    for name in parts[0]:
+        values = np.concatenate([part[name] for part in parts])
+        columns[name] = _categorical(values) if values.dtype == object else values
     empty = {source.stem for source, size in zip(sources, sizes, strict=True) if not size}
-    samples = pd.Index(sorted({*columns["sample"].categories, *empty}), dtype="str")
+    samples = pd.Index(sorted({*columns["sample"].categories.tolist(), *empty}), dtype="str")
     check_size("samples", len(samples))
     columns["sample"] = columns["sample"].set_categories(samples)
     columns["file"] = pd.Categorical.from_codes(np.repeat(range(len(sizes)), sizes), [s.name for s in sources])
     return pd.DataFrame(columns, copy=False)
+
+
+def _categorical(texts: np.ndarray) -> pd.Categorical:
+    """Samples and chromosomes come in runs, so only the first of each run is looked up."""
+    opens_run = np.ones(len(texts), bool)
+    opens_run[1:] = texts[1:] != texts[:-1]
+    codes, categories = pd.factorize(texts[opens_run], sort=True)
+    return pd.Categorical.from_codes(codes[np.cumsum(opens_run) - 1], pd.Index(categories, dtype="str"))

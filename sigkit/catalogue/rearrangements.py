@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from sigkit import channels
-from sigkit.catalogue.large_variants import Files, LargeVariants, joined, sources_of
+from sigkit.catalogue.large_variants import LargeVariants, joined, sources_of
 from sigkit.errors import InputError, choose, listed
 from sigkit.files import junctions
 from sigkit.files.breakends import read_breakends
 from sigkit.files.builds import builds_in_vcf_header, contig_order
 from sigkit.files.text.bundles import Table, read_tables
-from sigkit.files.text.discovery import Source
+from sigkit.files.text.discovery import Files, Source
 from sigkit.files.variants.survey import REARRANGEMENTS
 from sigkit.solvers.jit import kernel
 
@@ -74,7 +74,8 @@ def read_rearrangements(
     >>> read_rearrangements(pd.DataFrame(rows)).table["SV32"].tolist()
     ['non-clustered_del_10-100Kb']
     """
-    return rearrangements_in(sources_of(source, REARRANGEMENTS), strands, tumour)
+    sources, alerts = sources_of(source, REARRANGEMENTS)
+    return rearrangements_in(sources, strands, tumour).warn(alerts)
 
 
 def rearrangements_in(sources: list[Source], strands: str | None, tumour: str | Collection[str]) -> Rearrangements:
@@ -99,7 +100,8 @@ def rearrangements_in(sources: list[Source], strands: str | None, tumour: str | 
     classes = placed["class"].to_numpy()
     within = classes != junctions.TRANSLOCATION
     clustered = _clustered(placed)
-    codes = 16 * ~clustered + 5 * classes + within * np.searchsorted(_LONGEST, sizes)
+    # The 16 clustered channels come first: five sizes of each class within a chromosome, then translocations.
+    codes = np.where(clustered, 0, 16) + 5 * classes + np.where(within, np.searchsorted(_LONGEST, sizes), 0)
     table = placed[["sample", "chrom1", "pos1", "chrom2", "pos2"]].assign(
         svclass=pd.Categorical.from_codes(classes, junctions.CLASSES),
         clustered=clustered,

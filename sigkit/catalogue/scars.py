@@ -20,7 +20,8 @@ def scar_scores(segments: pd.DataFrame) -> pd.DataFrame:
     """Samples x scores, from the table of `Segments` with one state a segment."""
     autosomes = pd.Index([str(number) for number in range(1, 23)])
     numbers = autosomes.get_indexer(segments["chrom"].cat.categories)[segments["chrom"].cat.codes]
-    segments, numbers = segments[numbers >= 0], numbers[numbers >= 0]
+    segments = segments[numbers >= 0]
+    numbers = numbers[numbers >= 0]
     samples = segments["sample"].cat.codes.to_numpy(np.int64)
     firsts = np.flatnonzero(np.diff(samples * len(autosomes) + numbers, prepend=-1))
     bands = np.array([text.split() for text in CENTROMERES.values()], np.int64).reshape(len(CENTROMERES), -1, 2)

@@ -10,7 +10,7 @@ import numpy as np
 
 from sigkit.errors import InputError, listed
 from sigkit.files.junctions import CLASS_OF_NAME, CLASS_OF_SIDES, INSERTION, TRANSLOCATION, UNCLASSED
-from sigkit.files.segments import chromosome
+from sigkit.files.text.columns import chromosome
 from sigkit.files.text.discovery import Source
 from sigkit.files.text.header import simplify
 from sigkit.files.text.streams import quiet_pysam
@@ -22,6 +22,8 @@ _INFO = re.compile(r"(?:^|;)(SVTYPE|END|SVLEN|CHR2|POS2|CT|STRANDS|INV3|INV5|MAT
 # FORMAT fields whose last value counts supporting reads, in GRIDSS, DELLY, SvABA and Manta. The first found is used.
 _SUPPORT = (("VF",), ("DV", "RV"), ("AD",), ("PR", "SR"))
 _TRACE = 0.1  # support below this share of the best column's is noise, or tumour cells in the normal
+
+LEFT, RIGHT = range(2)  # the side of a breakend whose DNA is kept
 
 End = tuple[str, int]
 
@@ -62,11 +64,14 @@ def _parse(source: Source) -> tuple[list[Record], list[str]]:
     numbers: list[int] = []  # the line of each record
     records: list[Record] = []
     with tempfile.TemporaryFile() as tidy:
-        for number, line in enumerate((line.strip() for block in source.blocks for line in block.splitlines()), 1):
-            if line and not line.startswith(b"#"):
+        lines = (line.strip() for block in source.blocks for line in block.splitlines())
+        for number, line in enumerate(lines, 1):
+            if not line:
+                continue
+            if not line.startswith(b"#"):
                 numbers.append(number)
                 check_size("segments or junctions", len(numbers), source.name)
-            tidy.write(line and line + b"\n")
+            tidy.write(line + b"\n")
         tidy.seek(0)
         variants = None
         try:
@@ -93,8 +98,9 @@ def _record(variant: Any, line: int) -> Record:
     elif record.svclass == INSERTION:
         record.reason = "insertion"
     elif brackets := _BRACKETS.fullmatch(alt):
-        record.there = (chromosome(brackets[3]), int(brackets[4]))
-        record.sides = (int(not brackets[1]), int(brackets[2] == "["))
+        bases_before, bracket, contig, position = brackets.groups()
+        record.there = (chromosome(contig), int(position))
+        record.sides = (LEFT if bases_before else RIGHT, RIGHT if bracket == "[" else LEFT)
     elif "[" in alt or "]" in alt:
         raise ValueError(f"{alt[:40]!r} is not a breakend")
     elif len(alt) > 1 and "." in (alt[0], alt[-1]):
@@ -125,7 +131,8 @@ def _place_end(record: Record, info: dict[str, str]) -> None:
 def _support(column: Any) -> float:
     for keys in _SUPPORT:
         if present := [column[key] for key in keys if key in column]:
-            return sum(float((value[-1] if isinstance(value, tuple) else value) or 0) for value in present)
+            lasts = [value[-1] if isinstance(value, tuple) else value for value in present]
+            return sum(float(last or 0) for last in lasts)
     return float(any(column.get("GT") or ()))
 
 

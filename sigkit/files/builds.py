@@ -29,6 +29,8 @@ _NAMES = {
     "mm39": r"mm39|grcm39",
 }
 BUILDS = tuple(_NAMES)
+HUMAN_BUILDS = ("GRCh37", "GRCh38")
+SEX_CHROMOSOMES = {"23": "X", "24": "Y"}  # as some tools number the human ones
 _ANY_NAME = re.compile("|".join(f"(?P<{b}>{names})" for b, names in _NAMES.items()), re.IGNORECASE)
 _REFSEQ_HUMAN = re.compile(r"NC_0000(\d\d)\.\d+")
 _VCF_LENGTH = re.compile(rb"\n##contig=<[^\n]*?length=(\d{8,9})\b")
@@ -71,7 +73,7 @@ def contig_key(name: str) -> str:
     """One key for ``1``, ``chr1`` and ``NC_000001.11``, and one for ``MT`` and ``chrM``."""
     key = name.upper().removeprefix("CHR").removesuffix(".0")
     if (match := _REFSEQ_HUMAN.fullmatch(key)) and 1 <= int(match[1]) <= 24:
-        return {"23": "X", "24": "Y"}.get(match[1], match[1].lstrip("0"))
+        return SEX_CHROMOSOMES.get(match[1], match[1].lstrip("0"))
     return "MT" if key in ("M", "NC_012920.1") else key
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from sigkit.channels import kind_of
 from sigkit.errors import InputError
 from sigkit.files.junctions import BEDPE
-from sigkit.files.matrices import read_matrix, saved_matrix
+from sigkit.files.matrices import MAX_LABEL_COLUMNS, read_matrix, saved_matrix
 from sigkit.files.segments import SEGMENT_TABLE
 from sigkit.files.spellings import known_labels
 from sigkit.files.text.discovery import file_source
-from sigkit.files.text.grids import PREVIEW_ROWS, WORKBOOKS, is_number, text_rows, workbook_rows
+from sigkit.files.text.grids import PREVIEW_ROWS, is_number, is_workbook, text_rows, workbook_rows
 from sigkit.files.text.header import roles_in_table
 from sigkit.files.text.streams import as_saved, open_bytes
 from sigkit.files.variants.schema import VARIANTS
@@ -27,17 +27,22 @@ def is_matrix(path: PathLike) -> bool:
     True for a table of numbers with labels, even a faulty one, and for the folder of a saved catalogue. False for
     variant files, other folders, globs and anything unreadable, which `read_mutations` explains.
     """
-    if not Path(path).expanduser().is_file():
-        return saved_matrix(path) is not None
+    file = Path(path).expanduser()
+    if not file.is_file():
+        return saved_matrix(file) is not None
     try:
-        rows = _first_rows(Path(path).expanduser())
+        rows = _first_rows(file)
+        is_numeric = _is_mostly_numbers(rows[1:]) and not _has_places(file)
+        return (is_numeric or _names_channels(rows)) and not _has_variants(file, rows)
     except InputError:
         return False
-    numbers = [[cell for cell in row[:PREVIEW_ROWS] if cell.strip()] for row in rows[1:]]
-    numbers = [row for row in numbers if len(row) > 1]
-    numeric = sum(all(is_number(cell) for cell in row[4:] + row[-1:]) for row in numbers)
-    is_numeric = 2 * numeric >= len(numbers) > 0 and not _has_places(path)
-    return (is_numeric or _names_channels(rows)) and not _has_variants(path, rows)
+
+
+def _is_mostly_numbers(rows: list[list[str]]) -> bool:
+    """Whether half of the rows that have several cells are numbers, but for any labels."""
+    filled = [[cell for cell in row[:PREVIEW_ROWS] if cell.strip()] for row in rows]
+    values = [row[MAX_LABEL_COLUMNS:] or row[-1:] for row in filled if len(row) > 1]
+    return 2 * sum(all(map(is_number, row)) for row in values) >= len(values) > 0
 
 
 def holds_channels(file: Path) -> bool:
@@ -51,7 +56,7 @@ def holds_channels(file: Path) -> bool:
 
 
 def _first_rows(file: Path) -> list[list[str]]:
-    if file.suffix.lower() in WORKBOOKS:
+    if is_workbook(file):
         return [cells for _, cells in workbook_rows(file, PREVIEW_ROWS)]
     with open_bytes(file) as stream:
         start = as_saved(stream.read(_FILE_START), file)
@@ -66,12 +71,12 @@ def _names_channels(rows: list[list[str]]) -> bool:
     return any(len(known.intersection(line)) > max(len(line) / 2, 2) for line in lines)
 
 
-def _has_places(path: PathLike) -> bool:
+def _has_places(path: Path) -> bool:
     """Whether the rows are segments or junctions."""
     return any(roles_in_table(file_source(path), schema) for schema in (SEGMENT_TABLE, BEDPE))
 
 
-def _has_variants(path: PathLike, rows: list[list[str]]) -> bool:
+def _has_variants(path: Path, rows: list[list[str]]) -> bool:
     roles = roles_in_table(file_source(path), VARIANTS)
     repeats_samples = len({row[0] for row in rows}) < len(rows)
     is_mfvf = repeats_samples and all(cell.strip().isdecimal() for cell in rows[0][1:] if cell)

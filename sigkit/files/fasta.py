@@ -15,6 +15,7 @@ from sigkit.storage import PathLike
 
 _BLOCK_BYTES = 2**22
 _TILE = 2**16  # bases, about one block of bgzip
+_UNBROKEN = 2**62  # the width of a line that never ends
 _NOT_SEQUENCE = b"\r \t"
 _HEADER = re.compile(rb">[ \t]*(\S*)[^\r\n]*")
 
@@ -26,13 +27,13 @@ class Sequence(NamedTuple):
 
     text: np.ndarray
     length: int
-    width: int
-    stride: int
+    width: int = _UNBROKEN
+    stride: int = _UNBROKEN
 
     @classmethod
     def of(cls, bases: bytes | bytearray) -> "Sequence":
         """Bases with no line breaks."""
-        return cls(_read_only(np.frombuffer(bases or b"N", np.uint8)), len(bases), 2**62, 2**62)
+        return cls(_read_only(np.frombuffer(bases or b"N", np.uint8)), len(bases))
 
 
 class _Entry(NamedTuple):
@@ -61,9 +62,9 @@ class Genome:
         if not start.lstrip(b"\xef\xbb\xbf \r\n").startswith(b">"):
             raise InputError(f"{self.path}, line 1: not a FASTA file, which begins with '>'.")
         with self.path.open("rb") as raw:
-            blocked, plain = is_bgzip(raw), raw.read(1024) == start
-        self._is_blocked = blocked and Path(f"{self.path}.gzi").is_file()
-        self._index = _read_index(self.path) if plain or self._is_blocked else {}
+            self._is_blocked = is_bgzip(raw) and Path(f"{self.path}.gzi").is_file()
+            is_plain = raw.read(1024) == start
+        self._index = _read_index(self.path) if is_plain or self._is_blocked else {}
         self.lengths = {name: entry.length for name, entry in self._index.items()}
 
     @property
@@ -89,11 +90,13 @@ class Genome:
             yield from self._stream(is_due)
             return
         for name, entry in self._index.items():
-            if entry.length and is_due(name):
-                if self._is_blocked:
-                    yield name, self._fetch(name, near(name) if near else (np.zeros(1), np.full(1, entry.length)))
-                else:
-                    yield name, Sequence(self._map(entry), entry.length, entry.width, entry.stride)
+            if not (entry.length and is_due(name)):
+                continue
+            if self._is_blocked:
+                whole = (np.zeros(1), np.full(1, entry.length))
+                yield name, self._fetch(name, near(name) if near else whole)
+            else:
+                yield name, Sequence(self._map(entry), entry.length, entry.width, entry.stride)
 
     def _map(self, entry: _Entry) -> np.ndarray:
         """A contig's bytes, after a check that the line breaks are where the index says."""
@@ -116,19 +119,21 @@ class Genome:
         length = self.lengths[name]
         lows, highs = (np.clip(edge, 0, length - 1).astype(np.int64) // _TILE for edge in near)
         opened, closed = (np.bincount(edges, minlength=length // _TILE + 2) for edges in (lows, highs + 1))
+        tiles = np.flatnonzero(np.cumsum(opened - closed))
         bases = np.zeros(length, np.uint8)
         try:
             with pysam.FastaFile(str(self.path)) as fasta:
-                for start in (np.flatnonzero(np.cumsum(opened - closed)) * _TILE).tolist():
-                    bases[start : start + _TILE] = np.frombuffer(
-                        fasta.fetch(name, start, start + _TILE).encode(), np.uint8
-                    )
+                for start in (tiles * _TILE).tolist():
+                    text = fasta.fetch(name, start, start + _TILE).encode()
+                    bases[start : start + _TILE] = np.frombuffer(text, np.uint8)
         except (OSError, ValueError) as error:
             raise InputError(f"{self.path} is truncated, or its index is stale: {error}") from None
-        return Sequence(_read_only(bases), length, 2**62, 2**62)
+        return Sequence(_read_only(bases), length)
 
     def _stream(self, is_due: Callable[[str], bool]) -> Iterator[tuple[str, Sequence]]:
-        name, bases, due = "", bytearray(), False
+        name = ""
+        bases = bytearray()
+        due = False
         lengths: dict[str, int] = {}
         for header, piece in _pieces(self.path):
             if header is None:
@@ -141,7 +146,8 @@ class Genome:
                 yield name, Sequence.of(bases)
             if header in lengths:
                 raise InputError(f"{self.path} has two sequences named {header!r}.")
-            name, bases = header, bytearray()
+            name = header
+            bases = bytearray()
             lengths[name] = self.lengths[name] = 0
             due = is_due(name)
         self.lengths = lengths
@@ -177,8 +183,9 @@ def _read_index(fasta: Path) -> dict[str, _Entry]:
         for number, line in enumerate(stream, 1):
             name, *fields = line.decode(errors="replace").split() or [""]
             numbers = [int(field) for field in fields[:4] if field.isdecimal() and len(field) < 16]
-            if len(numbers) == 4 and (not numbers[0] or 0 < numbers[2] <= numbers[3]) and numbers[1]:
-                index[name] = _Entry(*numbers)
+            entry = _Entry(*numbers) if len(numbers) == 4 else None
+            if entry and entry.offset and (not entry.length or 0 < entry.width <= entry.stride):
+                index[name] = entry
             elif name:
                 raise InputError(f"{path}, line {number}: not a FASTA index. Rebuild or remove it.")
     return index

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -13,15 +13,18 @@ import pandas as pd
 from sigkit.errors import InputError
 from sigkit.files.builds import contig_key
 from sigkit.files.fasta import Spans
+from sigkit.files.segments import SEGMENT_TABLE
+from sigkit.files.text.columns import Fields, number, read_fields
 from sigkit.files.text.discovery import file_source, frame_source
-from sigkit.files.text.header import CHROMOSOME_NAMES, Layout, Rows, Schema, find_layout
-from sigkit.files.text.tokeniser import NOT_AN_INTEGER, Cells, parse_integer
+from sigkit.files.text.header import CHROMOSOME_NAMES, Layout, Schema, find_layout
+from sigkit.files.text.streams import local_file
+from sigkit.files.text.tokeniser import NOT_AN_INTEGER, parse_integer
 from sigkit.storage import PathLike
 
 TableSource: TypeAlias = PathLike | pd.DataFrame
 
-_STRANDS = dict.fromkeys(("+", "1", "+1", "1.0"), "+") | dict.fromkeys(("-", "-1", "-1.0"), "-")
-_NO_STRAND = (".", "?", "*", "0")
+_SPELLINGS = {"+": "+ 1 +1 1.0", "-": "- -1 -1.0", ".": ". ? * 0"}
+_STRANDS = {text: strand for strand, texts in _SPELLINGS.items() for text in texts.split()}
 _COLUMNS = {
     "chrom": CHROMOSOME_NAMES + " chromosomescaffoldname",
     "start": "txstart transcriptstartbp transcriptstart chromstart start startposition startpos "
@@ -30,7 +33,9 @@ _COLUMNS = {
 }
 _ZERO_BASED_NAMES = ("txstart", "chromstart")
 _EXTRA_LINE = re.compile(rb"\n(?=track[ \t]|browser[ \t]|@[A-Z][A-Z]\t|#chrom\s+start\s+end\s*\n)")
-_TRANSCRIPT, _GENE, _EXON = r".*(transcript|rna|gene_segment)", r".*gene", "exon|cds"
+_TRANSCRIPT = r".*(transcript|rna|gene_segment)"
+_GENE = r".*gene"
+_EXON = "exon|cds"
 _NONE: Spans = (np.empty(0, np.int64), np.empty(0, np.int64))
 
 
@@ -45,7 +50,8 @@ class Intervals:
         """The union of the rows of a table with chrom, start and end."""
         spans = {}
         for key, rows in table[table.end > table.start].sort_values("start").groupby("chrom"):
-            starts, ends = rows.start.to_numpy(), np.maximum.accumulate(rows.end.to_numpy())
+            starts = rows.start.to_numpy()
+            ends = np.maximum.accumulate(rows.end.to_numpy())
             opens = np.append(True, starts[1:] > ends[:-1])
             spans[str(key)] = starts[opens], ends[np.roll(opens, -1)]
         return cls(spans)
@@ -85,7 +91,7 @@ def _bed(cells: list[str], separator: str) -> dict[str, int] | None:
 def _annotation(cells: list[str], separator: str) -> dict[str, int] | None:
     if len(cells) >= 6 and (roles := _bed(cells, separator)):
         return roles | {"strand": 5}
-    if len(cells) >= 8 and _is_span(cells, 3) and cells[6] in (*_STRANDS, *_NO_STRAND):
+    if len(cells) >= 8 and _is_span(cells, 3) and cells[6] in _STRANDS:
         return {"chrom": 0, "feature": 2, "start": 3, "end": 4, "strand": 6, "attributes": 8}
     return None
 
@@ -98,23 +104,17 @@ GENES = Schema(
     (*_SPAN, "strand"),
     _annotation,
 )
-SEGMENTS = Schema(
-    "a table of copy-number segments",
-    _COLUMNS
-    | {
-        "sample": "sample sampleid samplename tumorsamplebarcode id",
-        "copies": "copynumber totalcopynumber totalcn copies cn tcn cnt",
-    },
-    (*_SPAN, "sample", "copies"),
-    lambda cells, separator: None,
-)
+_COPY_COLUMNS = {role: SEGMENT_TABLE.names[role] for role in (*_SPAN, "sample", "total")}
+TOTAL_COPIES = Schema(SEGMENT_TABLE.description, _COPY_COLUMNS, tuple(_COPY_COLUMNS))
 
 
 def read_regions(source: TableSource) -> Intervals:
     """Read BED: starts count from 0 and ends are excluded. Overlaps are merged."""
-    regions = Intervals.merge(_read_spans(source, REGIONS))
+    with open_spans(source, REGIONS) as layout:
+        table, _ = read_spans(layout, is_bed=True)
+    regions = Intervals.merge(table)
     if not regions.size:
-        raise InputError(f"{_name(source)} has no region of one base or more.")
+        raise InputError(f"{layout.source.name} has no region of one base or more.")
     return regions
 
 
@@ -123,22 +123,27 @@ def read_genes(source: TableSource) -> Genes:
 
     Of an annotation, the transcript rows are used, and the genes that have none; failing both, the exons.
     """
-    table = _read_spans(source, GENES, f"{_TRANSCRIPT}|{_GENE}")
+    table = _read_features(source, f"{_TRANSCRIPT}|{_GENE}")
     if "feature" in table:
-        table = _transcripts(table) if len(table) else _joined_exons(_read_spans(source, GENES, _EXON))
-    strands = table.strand.map(_STRANDS)
-    if strands.isna().all():
-        raise InputError(f"{_name(source)} has no transcript or gene with a strand.")
-    return Genes(Intervals.merge(table[strands == "+"]), Intervals.merge(table[strands == "-"]))
+        table = _transcripts(table) if len(table) else _joined_exons(_read_features(source, _EXON))
+    if (table.strand == ".").all():
+        name = "The DataFrame" if isinstance(source, pd.DataFrame) else source
+        raise InputError(f"{name} has no transcript or gene with a strand.")
+    return Genes(Intervals.merge(table[table.strand == "+"]), Intervals.merge(table[table.strand == "-"]))
+
+
+def _read_features(source: TableSource, features: str) -> pd.DataFrame:
+    with open_spans(source, GENES) as layout:
+        table, fields = read_spans(layout, is_bed=_is_bed(layout), features=features)
+    texts = {role: pd.array(fields.parsed(role, str), "str") for role in ("feature", "attributes") if role in fields}
+    return table.assign(strand=fields.parsed("strand", _strand), **texts)
 
 
 def _transcripts(table: pd.DataFrame) -> pd.DataFrame:
     is_transcript = table["feature"].str.fullmatch(_TRANSCRIPT, case=False)
-    parents = (
-        table["attributes"][is_transcript].str.extract(r"(?:Parent=|gene_id +)([^;]+)")[0].str.split(",").explode()
-    )
+    parents = table["attributes"][is_transcript].str.extract(r"(?:Parent=|gene_id +)([^;]+)")[0]
     genes = table["attributes"][~is_transcript].str.extract(r"(?:\bID=|gene_id +)([^;]+)")[0]
-    has_transcripts = genes.isin(parents.dropna()) | (genes.isna() & is_transcript.any())
+    has_transcripts = genes.isin(parents.str.split(",").explode().dropna()) | (genes.isna() & is_transcript.any())
     return table.drop(genes.index[has_transcripts])
 
 
@@ -149,46 +154,55 @@ def _joined_exons(exons: pd.DataFrame) -> pd.DataFrame:
 
 def read_total_copies(source: TableSource) -> pd.DataFrame:
     """Read total copy numbers: sample, chrom, start and end (from 1, inclusive), copy_number."""
-    table = _read_spans(source, SEGMENTS).sort_values(["sample", "chrom", "start"])
+    with open_spans(source, TOTAL_COPIES) as layout:
+        table, fields = read_spans(layout, is_bed=_is_bed(layout))
+    if table.empty:
+        raise InputError(f"{layout.source.name} has no rows.")
+    table = table.assign(sample=fields.samples(), copies=fields.parsed("total", _copies, float))
+    table = table.sort_values(["sample", "chrom", "start"])
     same = (table[["sample", "chrom"]] == table[["sample", "chrom"]].shift()).all(axis=1)
     previous_end = table.end.shift(fill_value=0)
     overlapping = same & (table.start < previous_end - 1)  # callers often share a boundary base
-    if overlapping.any():
-        row = table[overlapping].iloc[0]
-        raise InputError(f"{_name(source)}: two segments of {row['sample']!r} overlap at {row.chrom}:{row.start + 1}.")
-    starts = table.start.where(~same, np.maximum(table.start, previous_end))
-    return table.assign(start=starts, copies=table.copies.map(_copies))
+    fields.refuse(overlapping.sort_index().to_numpy(), "this segment overlaps another of its sample.")
+    return table.assign(start=table.start.where(~same, np.maximum(table.start, previous_end)))
 
 
 def _copies(text: str) -> float:
-    return float(text.replace(",", "."))
+    copies = number(text)
+    if not copies >= 0:
+        raise ValueError("not a possible copy number")
+    return copies
 
 
-def _is_valid(role: str, text: str) -> bool:
-    if role == "strand":
-        return text in _STRANDS or text in _NO_STRAND
-    try:
-        return role != "copies" or 0 <= _copies(text) < np.inf
-    except ValueError:
-        return False
+def _strand(text: str) -> str:
+    if text not in _STRANDS:
+        raise ValueError("not + or -")
+    return _STRANDS[text]
 
 
-def _name(source: TableSource) -> str:
-    return "The DataFrame" if isinstance(source, pd.DataFrame) else str(source)
+def _contig(text: str) -> str:
+    if not text:
+        raise ValueError("not the name of a chromosome")
+    return contig_key(text)
 
 
-def _read_spans(table: TableSource, schema: Schema, features: str = "") -> pd.DataFrame:
-    """A column for each role, with contig keys and starts from 0. Of an annotation, the rows that match `features`."""
-    source = frame_source(table) if isinstance(table, pd.DataFrame) else file_source(table)
-    source.blocks = without_extras(source.blocks)
+@contextmanager
+def open_spans(table: TableSource, schema: Schema) -> Iterator[Layout]:
+    source = frame_source(table) if isinstance(table, pd.DataFrame) else file_source(local_file(table))
+    source.blocks = _without_extras(source.blocks)
     with closing(source.blocks):
-        layout = find_layout(source, schema)
-        from_zero = not _is_interval_list(layout) and (schema is REGIONS or _is_bed(layout))
-        rows = Rows(layout, optional=("attributes",))
-        parts = [_span_columns(rows, cells, from_zero, features) for cells in rows]
-    if not parts:
-        raise InputError(f"{source.name} has no rows.")
-    return pd.concat(parts, ignore_index=True)
+        yield find_layout(source, schema)
+
+
+def read_spans(layout: Layout, *, is_bed: bool, features: str = "") -> tuple[pd.DataFrame, Fields]:
+    """Each row's contig key, start (from 0) and end (excluded); and its other columns, yet to be parsed."""
+    fields = read_fields(layout, ("start", "end"), ("attributes", "value"), features)
+    starts = fields.positions["start"]
+    ends = fields.positions["end"]
+    fields.refuse(ends < starts, "the end comes before the start.")
+    if not is_bed or _is_interval_list(layout):
+        starts = (starts - 1).clip(0)
+    return pd.DataFrame({"chrom": fields.parsed("chrom", _contig), "start": starts, "end": ends}), fields
 
 
 def _is_bed(layout: Layout) -> bool:
@@ -196,9 +210,8 @@ def _is_bed(layout: Layout) -> bool:
     if not layout.header:
         return "feature" not in layout.roles
     is_marked = layout.preamble.splitlines()[-1].startswith(b"#") or ".bed" in Path(layout.source.name).suffixes
-    return layout.name("start").lower() in _ZERO_BASED_NAMES or (
-        is_marked and [layout.roles[r] for r in _SPAN] == [0, 1, 2]
-    )
+    is_in_order = [layout.roles[role] for role in _SPAN] == [0, 1, 2]
+    return layout.name("start").lower() in _ZERO_BASED_NAMES or (is_marked and is_in_order)
 
 
 def _is_interval_list(layout: Layout) -> bool:
@@ -207,30 +220,10 @@ def _is_interval_list(layout: Layout) -> bool:
     return b"##@" in layout.preamble or (not layout.header and len(row) == 5 and row[3] in ("+", "-"))
 
 
-def without_extras(blocks: Iterator[bytes]) -> Generator[bytes, None, None]:
+def _without_extras(blocks: Iterator[bytes]) -> Generator[bytes, None, None]:
     """Make comments of BED's track lines and Picard's header, and stop at GFF3's sequences."""
     for block in blocks:
         head, fasta, _ = (b"\n" + block).partition(b"\n##FASTA")
         yield _EXTRA_LINE.sub(b"\n##", head)[1:]
         if fasta:
             return
-
-
-def _span_columns(rows: Rows, cells: Cells, from_zero: bool, features: str) -> pd.DataFrame:
-    if "feature" in rows.slots:
-        codes, texts = rows.texts(cells, "feature", may_lack=True)
-        cells = cells.take(np.array([bool(re.fullmatch(features, text.lower())) for text in texts])[codes])
-    cells, starts = rows.positions(cells, "start")
-    ends = cells.integers(rows.slots["end"])
-    if (faulty := ends < starts).any():
-        raise rows.error(cells, np.argmax(faulty), "the end is not a number from the start on.")
-    columns = {"start": (starts.astype(np.int64) - (not from_zero)).clip(0), "end": ends.astype(np.int64)}
-    for role in set(rows.slots) - set(columns):
-        codes, texts = rows.texts(cells, role, may_lack=role == "attributes")
-        for code, text in enumerate(texts):
-            if not _is_valid(role, text):
-                problem = f"{text[:40]!r} is not a valid {rows.layout.name(role)}."
-                raise rows.error(cells, np.argmax(codes == code), problem)
-        values = [contig_key(text) for text in texts] if role == "chrom" else texts
-        columns[role] = pd.array(values, dtype="str").take(codes)
-    return pd.DataFrame(columns)

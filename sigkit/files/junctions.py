@@ -5,10 +5,9 @@ import pandas as pd
 from scipy.special import betaln
 
 from sigkit.errors import InputError
-from sigkit.files.segments import SAMPLE_NAMES, chromosome
 from sigkit.files.text.bundles import Columns, Table
-from sigkit.files.text.columns import read_fields
-from sigkit.files.text.header import MISSING, Layout, Schema, simplify
+from sigkit.files.text.columns import chromosome, read_fields
+from sigkit.files.text.header import MISSING, PATIENT_NAMES, SAMPLE_NAMES, Layout, Schema, simplify
 from sigkit.files.text.tokeniser import NOT_AN_INTEGER, parse_integer
 
 CLASSES = ("deletion", "tandem duplication", "inversion", "translocation")
@@ -26,6 +25,7 @@ _CLASS_NAMES = {
 }
 CLASS_OF_NAME = {name: code for code, names in _CLASS_NAMES.items() for name in names.split()}
 _STRANDS = {"+": 0, "1": 0, "+1": 0, "-": 1, "-1": 1, "−": 1}
+_DECADES = 10  # of size, below the longest chromosome
 _SETTLED = np.log(1000)  # the odds at which the data settle a convention
 _BALANCE = 20  # inversions point either way with a chance of Beta(20, 20): a half, give or take 0.08
 
@@ -45,7 +45,7 @@ def _headerless(cells: list[str], separator: str) -> dict[str, int] | None:
 BEDPE = Schema(
     "a BEDPE file or a VCF of rearrangements",
     {
-        "sample": SAMPLE_NAMES,
+        "sample": f"{SAMPLE_NAMES} {PATIENT_NAMES}",
         "chrom1": "chrom1 chr1 chromosome1 chroma chra chrfrom",
         "pos1": "start1 pos1 position1 starta posa chrfrombkpt",
         "chrom2": "chrom2 chr2 chromosome2 chromb chrb chrto",
@@ -67,7 +67,9 @@ def _unsettled(columns: Columns) -> np.ndarray:
 
 def _sides(columns: Columns, convention: str) -> np.ndarray:
     """Each row's index into CLASS_OF_SIDES. PCAWG's strands are sides; BRASS flips the second."""
-    first, second = np.divmod(columns["strands"].clip(0) ^ (convention == "BRASS"), 2)
+    first, second = np.divmod(columns["strands"].clip(0), 2)
+    if convention == "BRASS":
+        second = 1 - second
     return np.where(columns["pos1"] <= columns["pos2"], 2 * first + second, 2 * second + first)
 
 
@@ -76,10 +78,11 @@ def _odds_of_brass(columns: Columns) -> float:
     rows = (columns["strands"] >= 0) & (columns["reason"] == "")
     brass, pcawg = (_sides(columns, name)[rows] for name in CONVENTIONS)
     stated = columns["class"][rows]
-    if lead := int((CLASS_OF_SIDES[brass] == stated).sum() - (CLASS_OF_SIDES[pcawg] == stated).sum()):
+    lead = int((CLASS_OF_SIDES[brass] == stated).sum() - (CLASS_OF_SIDES[pcawg] == stated).sum())
+    if lead:
         return lead * _SETTLED
     decades = np.log10(np.abs(columns["pos2"] - columns["pos1"])[rows] + 1).astype(int)
-    strata = pd.factorize(columns["sample"][rows])[0] * 10 + decades
+    strata = pd.factorize(columns["sample"][rows])[0] * _DECADES + decades
     return _symmetry(brass, strata) - _symmetry(pcawg, strata)
 
 
@@ -137,7 +140,8 @@ def settle_strands(files: list[Table], convention: str | None) -> list[str]:
     used = set()
     for group in alike.values():
         odds = [0.0 if convention else _odds_of_brass(file.columns) for file in group]
-        together = sum(odds) if min(odds) > -_SETTLED or max(odds) < _SETTLED else 0.0
+        disagree = min(odds) <= -_SETTLED and max(odds) >= _SETTLED
+        together = 0.0 if disagree else sum(odds)
         for file, own in zip(group, odds, strict=True):
             name = convention or _convention(own) or _convention(together)
             if not name:
@@ -152,7 +156,9 @@ def settle_strands(files: list[Table], convention: str | None) -> list[str]:
 
 
 def _convention(odds: float) -> str | None:
-    return "BRASS" if odds >= _SETTLED else "PCAWG" if odds <= -_SETTLED else None
+    if abs(odds) < _SETTLED:
+        return None
+    return "BRASS" if odds > 0 else "PCAWG"
 
 
 def _class(text: str) -> int:

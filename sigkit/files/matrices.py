@@ -17,6 +17,7 @@ from sigkit.files.text.grids import WORKBOOKS, Grid, is_number, read_grid, refus
 from sigkit.storage import PathLike
 
 MAX_LABEL_COLUMNS = 4
+_MOST_TEXT_COLUMNS = 20  # that are searched for labels
 _TOTAL = re.compile(r"(?<![a-z])(total|sum)s?(?![a-z\d])|^all$", re.IGNORECASE)
 _SAMPLE = re.compile(r"(tumou?r.?)?sample.?(ids?|names?|barcodes?)?|id|name", re.IGNORECASE)
 _MISSING = re.compile(r"|n/?a|null|none|[-.?]|#.*", re.IGNORECASE)
@@ -60,7 +61,8 @@ def read_matrix(path: PathLike, *, counts: bool = False) -> pd.DataFrame:
         matrix = _labelled(grid, grid.column(0), list(range(1, len(grid.header))))
     if matrix.empty:
         raise InputError(f"{grid.path} has no values: it needs a header, labels and numbers.")
-    matrix.index, matrix.columns = storage.from_text(matrix.index), storage.from_text(matrix.columns)
+    matrix.index = storage.from_text(matrix.index)
+    matrix.columns = storage.from_text(matrix.columns)
     refuse_repeats(matrix.index.tolist(), "channel", grid.path)
     refuse_repeats(matrix.columns.tolist(), "sample or signature name", grid.path)
     limits.check_size("samples", matrix.shape[1], str(grid.path))
@@ -125,17 +127,22 @@ def _recognised(written: list[str]) -> list[str | None] | None:
 def _from_rows(grid: Grid) -> pd.DataFrame | None:
     """A matrix with known channels as rows, labelled by one column or by several leading ones."""
     width = len(grid.header)
-    texts = [index for index, cell in enumerate(grid.rows[0] if grid.rows else []) if not is_number(cell)][:20]
-    spans = [range(start, stop) for start in texts[:2] for stop in range(start + 2, start + MAX_LABEL_COLUMNS + 1)]
+    first_row = grid.rows[0] if grid.rows else []
+    texts = [index for index, cell in enumerate(first_row) if not is_number(cell)][:_MOST_TEXT_COLUMNS]
+    spans = [range(index, index + 1) for index in texts]
+    for start in texts[:2]:  # the first may hold row names
+        spans += [range(start, stop) for stop in range(start + 2, min(start + MAX_LABEL_COLUMNS + 1, width))]
     best: list[str | None] = []
-    for span in [range(index, index + 1) for index in texts] + [span for span in spans if span.stop < width]:
+    for span in spans:
         columns = [grid.column(index) for index in span]
         if all(map(is_number, columns[-1])):
             continue
         written = [":".join(cells) for cells in zip(*columns, strict=True)]
         labels = _recognised(written) or []
         if len(set(labels)) > len(set(best)):
-            best, used, names = labels, span, [label or text for label, text in zip(labels, written, strict=True)]
+            best = labels
+            used = span
+            names = [label or text for label, text in zip(labels, written, strict=True)]
     if not best:
         return None
     if standard_labels([grid.header[used.start]]) != [None] and all(map(is_number, grid.header[used.stop :])):
@@ -172,7 +179,8 @@ def _from_columns(grid: Grid) -> pd.DataFrame | None:
 
 def _names_samples(header: str, cells: list[str]) -> tuple[bool, ...]:
     """The evidence that a column holds the samples' names, strongest first."""
-    unique, named = len(set(cells)) == len(cells), bool(_SAMPLE.fullmatch(header))
+    unique = len(set(cells)) == len(cells)
+    named = bool(_SAMPLE.fullmatch(header))
     return unique and named, unique and _is_text(cells), named, unique, not _is_row_numbers(cells), bool(header)
 
 
@@ -197,7 +205,7 @@ def _without_totals(matrix: pd.DataFrame) -> pd.DataFrame:
     """Leave out a row that is called a total, and is the sum of the others."""
     values = matrix.to_numpy()
     sums = values.sum(axis=0)
-    for row, name in enumerate(matrix.index.tolist() if len(matrix) > 1 else ()):
+    for row, name in enumerate(matrix.index.tolist()):
         if _TOTAL.search(name) and sums.any() and np.allclose(2 * values[row], sums):
             return matrix.iloc[np.arange(len(matrix)) != row]
     return matrix
@@ -213,12 +221,12 @@ def _numbers(grid: Grid, cells: np.ndarray, header: list[str]) -> np.ndarray:
         return InputError(f"{grid.path}, line {grid.lines[row]}: {subject}.")
 
     try:
-        values = (
-            pa.array(cells.ravel(), pa.large_string()).cast(pa.float64()).to_numpy(writable=True, zero_copy_only=False)
-        )
+        texts = pa.array(cells.ravel(), pa.large_string())
+        values = texts.cast(pa.float64()).to_numpy(writable=True, zero_copy_only=False)
     except ValueError:
         values = local_numbers([cell.strip() for cell in cells.ravel()])
-    for faulty, problem in ((~(abs(values) < 2**53), "is not a number"), (values < 0, "is negative")):
+    is_exact = abs(values) < 2**53  # false of NaN too
+    for faulty, problem in ((~is_exact, "is not a number"), (values < 0, "is negative")):
         if faulty.any():
             raise fault(faulty.argmax(), problem)
     # Whole numbers below a thousand beside a few like 1.234: the dot may group thousands.
@@ -255,7 +263,8 @@ def _complete(matrix: pd.DataFrame, path: Path) -> pd.DataFrame:
     labels = channels.labels(kind).tolist()
     missing = [label for label in labels if label not in present]
     unknown = sorted(present.difference(labels))
-    if len(unknown) > max(3, 2 * len(missing)) or 2 * len(unknown) >= len(present):
+    is_other_alphabet = len(unknown) > max(3, 2 * len(missing)) or 2 * len(unknown) >= len(present)
+    if is_other_alphabet:
         return matrix.rename_axis("MutationType")
     problems = [f"lacks {len(missing):,} {kind} channels: {listed(missing)}"] if missing else []
     problems += [f"has labels that are not {kind} channels: {listed(unknown)}"] if unknown else []

@@ -4,13 +4,9 @@ import numpy as np
 
 from sigkit.errors import InputError
 from sigkit.files.builds import builds_named
-from sigkit.files.text.columns import Fields, contig, number, read_fields
-from sigkit.files.text.header import CHROMOSOME_NAMES, Layout, Schema
+from sigkit.files.text.columns import Fields, chromosome, number, read_fields
+from sigkit.files.text.header import CHROMOSOME_NAMES, PATIENT_NAMES, SAMPLE_NAMES, Layout, Schema
 
-SAMPLE_NAMES = (
-    "tumorsamplebarcode tumoursamplebarcode sample sampleid samplename gdcaliquot gdcaliquotid icgcsampleid "
-    "tumorsample tumoursample tumorid tumourid"
-)
 _MOST_COPIES = 100_000
 COPY_ROLES = ("major", "minor", "total")
 
@@ -25,7 +21,7 @@ def _ascat_ngs(cells: list[str], separator: str) -> dict[str, int] | None:
 SEGMENT_TABLE = Schema(
     "a table of copy-number segments",
     {
-        "sample": SAMPLE_NAMES + " id patient patientid",
+        "sample": f"{SAMPLE_NAMES} id {PATIENT_NAMES}",
         "chrom": CHROMOSOME_NAMES,
         "start": "startpos startposition startpositionbp startbp chromstart chromosomestart locstart start",
         "end": "endpos endposition endpositionbp endbp chromend chromosomeend locend end stop",
@@ -45,12 +41,6 @@ SEGMENT_TABLE = Schema(
 )
 
 
-def chromosome(text: str) -> str:
-    """A contig's key. FACETS and ascatNgs call the sex chromosomes 23 and 24."""
-    key = contig(text)
-    return {"23": "X", "24": "Y"}.get(key, key)
-
-
 def segment_columns(layout: Layout) -> dict[str, np.ndarray]:
     """A row a segment, with whole copy numbers, major first, and NaN where they are missing.
 
@@ -63,11 +53,13 @@ def segment_columns(layout: Layout) -> dict[str, np.ndarray]:
             f"{layout.source.name} has {found}. CN48 and scar scores need each allele's copies, to tell loss of "
             "heterozygosity: give a table with two of the major, minor and total copy numbers."
         )
+    if len(given) == len(COPY_ROLES):
+        del layout.roles["total"]
     fields = read_fields(layout, ("start", "end"))
     first = _alleles(fields)
     second = np.full_like(first, np.nan)
     if "major2" in fields and "minor2" in fields:
-        second = np.sort([fields.parsed(role, _copies, float) for role in ("major2", "minor2")], axis=0)
+        second = _major_first(fields.parsed("major2", _copies, float), fields.parsed("minor2", _copies, float))
     if "fraction" in fields:
         swapped = (fields.parsed("fraction", number, float) < 0.5) & ~np.isnan(second).any(axis=0)
         first, second = np.where(swapped, [second, first], [first, second])
@@ -75,23 +67,28 @@ def segment_columns(layout: Layout) -> dict[str, np.ndarray]:
         "sample": fields.samples(),
         "chrom": fields.parsed("chrom", chromosome),
         **fields.positions,
-        "major": first[1],
-        "minor": first[0],
-        "major2": second[1],
-        "minor2": second[0],
+        "major": first[0],
+        "minor": first[1],
+        "major2": second[0],
+        "minor2": second[1],
         "build": fields.parsed("build", _build) if "build" in fields else np.full(len(fields.lines), "", object),
         "line": fields.lines,
     }
 
 
 def _alleles(fields: Fields) -> np.ndarray:
-    """Minor and major copies, 2 x rows. If either is missing, the major is NaN."""
-    roles = [role for role in COPY_ROLES if role in fields][:2]
+    """Major and minor copies, from any two of those and their total."""
+    roles = [role for role in COPY_ROLES if role in fields]
     one, other = (fields.parsed(role, _copies, float) for role in roles)
     if "total" in roles:
         fields.refuse(one > other, f"{fields.layout.name(roles[0])} is more than the total copy number.")
         other = other - one
-    return np.sort([one, other], axis=0)
+    return _major_first(one, other)
+
+
+def _major_first(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """2 x rows. If either allele's copies are missing, the major is NaN."""
+    return np.array([np.maximum(one, other), np.fmin(one, other)])
 
 
 def _copies(text: str) -> float:

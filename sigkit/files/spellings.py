@@ -20,6 +20,7 @@ SUBSTITUTION_ORDERS = (
     "ftLlfrR",
     "LlfrRLltrR",
 )
+_TRIED_FIRST = 12  # labels, to rule a spelling out
 _STRAND_WORDS = re.compile(r"(UN)?TRANSCRIBED")
 _NOT_LETTERS = re.compile(r"[^A-Z]")
 _SIGPROFILER_INDEL = re.compile(r"X?(\d)\W(DEL|INS)\W([CTRM])\W(\d)")
@@ -39,9 +40,9 @@ def standard_labels(written: Sequence[str]) -> list[str | None]:
         return best
     texts = [label.upper().replace("_", ":") for label in written]
     for spelling in _spellings():
-        if not any(spelling(text) in known for text in texts[:: len(texts) // 12 + 1]):
+        if known.isdisjoint(map(spelling, texts[:: len(texts) // _TRIED_FIRST + 1])):
             continue
-        found = [label if (label := spelling(text)) in known else None for text in texts]
+        found = [label if label in known else None for label in map(spelling, texts)]
         if len(set(found) - {None}) > len(set(best) - {None}):
             best = found
     return best
@@ -80,7 +81,8 @@ def _indel(text: str) -> str | None:
         event, unit, size, count = match.groups()
     elif match := _PATTERNS_INDEL.fullmatch(text):
         base, size, event, homology, count = match.groups()
-        size, unit = size or "1", base or ("M" if homology else "R")
+        size = size or "1"
+        unit = base or ("M" if homology else "R")
         if event == "DEL" and not homology:  # MutationalPatterns counts the deleted copy
             count = str(int(count) - 1)
     else:

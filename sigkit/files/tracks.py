@@ -1,16 +1,13 @@
 """Read a track along the genome: regions, with a number or a label for each if it has them."""
 
-from contextlib import closing
-
 import numpy as np
 import pandas as pd
 
 from sigkit.errors import InputError, choose
-from sigkit.files.intervals import REGIONS, Intervals, TableSource, without_extras
-from sigkit.files.text.columns import MISSING, contig, number, read_fields
-from sigkit.files.text.discovery import file_source, frame_source
+from sigkit.files.intervals import REGIONS, Intervals, TableSource, open_spans, read_spans
+from sigkit.files.text.columns import number
 from sigkit.files.text.grids import is_number
-from sigkit.files.text.header import find_layout
+from sigkit.files.text.header import MISSING
 
 MOST_LABELS = 25  # more are the names of regions, and not classes of them
 
@@ -20,10 +17,7 @@ def read_track(track: TableSource, column: str | bool = True) -> pd.DataFrame:
 
     `column` names the values; True takes the one after the end. Plain regions are merged, and have no ``value``.
     """
-    source = frame_source(track) if isinstance(track, pd.DataFrame) else file_source(track)
-    source.blocks = without_extras(source.blocks)
-    with closing(source.blocks):
-        layout = find_layout(source, REGIONS)
+    with open_spans(track, REGIONS) as layout:
         width = len(layout.header or next(layout.preview(1)))
         others = [at for at in range(width) if at not in layout.roles.values()]
         if isinstance(column, str):
@@ -32,9 +26,7 @@ def read_track(track: TableSource, column: str | bool = True) -> pd.DataFrame:
         if column and others:
             after_end = [at for at in others if at > layout.roles["end"]]
             layout.roles = layout.roles | {"value": (after_end or others)[0]}
-        fields = read_fields(layout, ("start", "end"), optional=("value",))
-    fields.refuse(fields.positions["end"] < fields.positions["start"], "the region ends before it starts.")
-    table = pd.DataFrame({"chrom": fields.parsed("chrom", contig), **fields.positions})
+        table, fields = read_spans(layout, is_bed=True)
     texts = {text.decode(errors="replace").strip() for text in fields.texts.get("value", ())}
     texts = {text for text in texts if text.lower() not in MISSING}
     if 2 * sum(map(is_number, texts)) > len(texts):
@@ -46,7 +38,7 @@ def read_track(track: TableSource, column: str | bool = True) -> pd.DataFrame:
         table = Intervals.merge(table).to_frame()
     table = table[table["end"] > table["start"]].dropna().sort_values(["chrom", "start"])
     if table.empty:
-        raise InputError(f"{source.name} has no region of one base or more.")
+        raise InputError(f"{layout.source.name} has no region of one base or more.")
     overlaps = (table["start"] < table["end"].shift()) & (table["chrom"] == table["chrom"].shift())
     fields.refuse(
         np.isin(range(len(fields.lines)), table.index[overlaps]),

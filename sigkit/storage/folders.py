@@ -93,8 +93,10 @@ def whole_folder(
         new.mkdir()
         yield new
         arriving = sorted((entry.name for entry in new.iterdir()), key=lambda name: name == MANIFEST)
-        result = result_kind(parse_manifest(new)) if MANIFEST in arriving else result
-        _publish(target, _replaced_entries(target, {*names, *arriving}, overwrite, result, inputs), arriving)
+        if MANIFEST in arriving:
+            result = result_kind(parse_manifest(new))
+        leaving = _replaced_entries(target, {*names, *arriving}, overwrite, result, inputs)
+        _publish(target, leaving, arriving)
         _remove_outdated(target)
 
 
@@ -152,7 +154,8 @@ def _publish(folder: Path, leaving: list[str], arriving: list[str]) -> None:
 
     What has moved is read from the disk, never from memory, so that a later process can undo it as well.
     """
-    new, earlier = folder / _NEW, folder / _EARLIER
+    new = folder / _NEW
+    earlier = folder / _EARLIER
     try:
         earlier.mkdir()
         for name in leaving:

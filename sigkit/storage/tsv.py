@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from sigkit.storage.manifests import PathLike
 
 _FORMULA = r"'*[=+\-@\t\r]"
+_BLOCK_CELLS = 2**20
 
 
 def as_text(values: Any) -> Any:
@@ -50,7 +51,8 @@ def _matrix_lines(matrix: pd.DataFrame) -> Iterator[str]:
     writer.writerow([matrix.index.name or "", *matrix.columns])
     writer.writerows([label, ""] for label in matrix.index)
     yield quoted[0]
-    values, step = matrix.to_numpy(), max(1, 2**20 // matrix.shape[1])
+    values = matrix.to_numpy()
+    step = max(1, _BLOCK_CELLS // matrix.shape[1])
     for start in range(0, len(values), step):
         block = values[start : start + step]
         cells = pa.array(block.ravel(), from_pandas=True).cast(pa.string()).fill_null("")

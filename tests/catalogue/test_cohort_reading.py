@@ -97,6 +97,8 @@ def test_several_matrices_are_one_cohort_and_are_saved_whole(tmp_path):
     parts = {"a": matrix("ID83", "P1", "P4"), "b": matrix("SBS192", "P1", "P2"), "c": matrix("SBS192", "P3")}
     for name, part in parts.items():
         sigkit.write_matrix(part, tmp_path / "given" / f"{name}.tsv")
+    for name in ("README.md", "~$a.xlsx"):
+        (tmp_path / "given" / name).write_text("Not a matrix")
     sheet = pd.DataFrame({"arm": list("AABA"), "id": ["p1", "P2", "P3", "P4"]})
     cohort = sigkit.read_cohort(tmp_path / "given", territory="exome", sheet=sheet, select="arm=A")
     cohort.save(tmp_path / "saved")

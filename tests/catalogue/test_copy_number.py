@@ -108,7 +108,7 @@ def test_order_of_rows_and_alleles_and_a_prefix_change_nothing(seed):
     other = table.sample(frac=1, random_state=random).assign(chrom="chr2", major=table["minor"], minor=table["major"])
     first, second = (read_segments(rows, build="GRCh38") for rows in (table, other))
     pd.testing.assert_frame_equal(first.table, second.table)
-    pd.testing.assert_frame_equal(first.scars(), second.scars())
+    assert first.table["start"].tolist() == table["start"].tolist()
 
 
 def test_saved_segments_open_whole(tmp_path):

@@ -145,6 +145,12 @@ def test_two_call_sets_of_a_sample_are_not_added_up(tmp_path):
         read_rearrangements([tmp_path / "a.tsv", tmp_path / "b.tsv"])
 
 
+@pytest.mark.parametrize("heading", ["Patient", "donor_id", "specimen"])
+def test_samples_may_be_named_as_in_a_table_of_small_variants(heading):
+    table = junctions(np.random.default_rng(0), 3).assign(**{heading: ["a", "b", "b"]})
+    assert read_rearrangements(table, strands="PCAWG").catalogue().sum().to_dict() == {"a": 1, "b": 2}
+
+
 def test_a_sample_with_no_junction_is_kept_and_saved(tmp_path):
     read_rearrangements(vcf(tmp_path)).save(tmp_path / "out")
     assert sigkit.Rearrangements.load(tmp_path / "out").catalogue().sum().to_dict() == {"P1": 0}

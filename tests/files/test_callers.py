@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from sigkit import InputError, read_mutations
@@ -248,6 +249,16 @@ def test_cells_may_drop_their_last_fields_and_records_their_genotypes(write):
     joint = vcf("source=x", "A B C", "10 T . GT 0/1 0/0 0/1", "20 <CNV> . CN 2 3 4")
     assert read_mutations(write(joint)).ledger["counted"].tolist() == [1, 0, 1]
     assert list(read_mutations(write(vcf("source=x", "NORMAL TUMOR Gene"), "P2.vcf")).samples) == ["P2"]
+
+
+@pytest.mark.parametrize("separator", "\t,")
+def test_a_vcf_that_a_spreadsheet_saved_keeps_its_header(write, separator):
+    contigs = "".join(f"\n##contig=<ID={number},length=99>" for number in range(99))
+    text = vcf(f"PEDIGREE=<Derived=y,Original=x>{contigs}", "x y", "10 T . GT 0/1 0/1")
+    cells = pd.DataFrame(line.split("\t") for line in text.splitlines())
+    cells = cells.fillna("").map(lambda cell: f'"{cell}"' if "," in cell else cell)
+    saved = "".join(separator.join(row) + "\r\n" for row in cells.to_numpy())
+    assert read_mutations(write(saved)).ledger["counted"].to_dict() == {"y": 1}
 
 
 def test_vcfs_without_their_header(write):

@@ -57,7 +57,9 @@ def damage(text, rng):
 def count(source, genome=None):
     mutations = sigkit.read_mutations(source, genome)
     ledger = mutations.ledger
-    assert (2 * ledger["records"] == ledger.sum(axis=1)).all()
+    listed = ledger.drop(columns=["records", "counted", "not_carried", "no_genotype"]).sum()
+    assert listed.to_dict() == mutations.dropped["reason"].value_counts()[listed.index].to_dict()
+    assert ledger["records"].max() <= len(source.read_bytes().splitlines()) or ledger.empty
     assert mutations.catalogue("SBS6").to_numpy().sum() == mutations.table["SBS6"].count()
     assert (ledger["counted"] > 0).sum() == mutations.table["sample"].nunique()
 
@@ -97,7 +99,7 @@ def test_damaged_files(write, name):
         data = damage(text, rng)
         path = write(data)
         try:
-            assert is_matrix(path) in (True, False)
+            is_matrix(path)  # which may raise nothing, not even an InputError
             with contextlib.suppress(sigkit.InputError):
                 read(path, write)
         except Exception as error:

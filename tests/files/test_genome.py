@@ -11,6 +11,7 @@ from sigkit.catalogue.small_variants.kernels import BASE_CODES, base_at
 from sigkit.files.builds import contig_key
 from sigkit.files.fasta import Genome
 from sigkit.files.intervals import read_genes, read_regions, read_total_copies
+from sigkit.files.tracks import read_track
 
 RNG = np.random.default_rng(0)
 CONTIGS = {name: "".join(RNG.choice(list("ACGTacgtN"), size)) for name, size in (("a", 300_000), ("b", 120), ("c", 7))}
@@ -94,6 +95,7 @@ def spans(intervals):
 def test_regions(write, text):
     regions = read_regions(write(text))
     assert spans(regions) == [("1", 10, 30), ("2", 0, 5)]
+    assert read_track(write(text), column=False).to_numpy().tolist() == [["1", 10, 30], ["2", 0, 5]]
     assert regions.contains("chr1", np.array([9, 10, 29, 30])).tolist() == [False, True, True, False]
 
 
@@ -128,10 +130,10 @@ def test_genes(write, text):
         (read_regions, "1\t5\t9\n1\t9\t5\n", "line 2: the end"),
         (read_regions, "1\t5\t9\n1\t9\n", "line 2: 2 columns"),
         (read_regions, "1\t5\tx\n1\t9\t15\n", "line 1"),
-        (read_genes, "chrom,start,end,strand\n1,1,5,up\n", "line 2: 'up' is not a valid strand"),
+        (read_genes, "chrom,start,end,strand\n1,1,5,up\n", r"line 2: strand is 'up', not \+ or -"),
         (read_genes, "1\t5\t9\n", "not a GTF"),
-        (read_total_copies, "sample,chrom,start,end,cn\na,1,1,5,-1\n", "line 2: '-1'"),
-        (read_total_copies, "sample,chrom,start,end,cn\na,1,1,9,1\na,1,5,12,3\n", "overlap at 1:5"),
+        (read_total_copies, "sample,chrom,start,end,cn\na,1,1,5,-1\n", "line 2: cn is '-1'"),
+        (read_total_copies, "sample,chrom,start,end,cn\na,1,1,9,1\na,1,5,12,3\n", "line 3: this segment overlaps"),
         (Genome, "ACGT\n", "not a FASTA"),
     ],
 )

@@ -122,7 +122,9 @@ def test_a_wide_quoted_matrix_is_recognised(write):
 
 
 def test_xlsx(tmp_path):
-    MATRIX.to_excel(tmp_path / "counts.xlsx", startrow=2, startcol=1)
+    with pd.ExcelWriter(tmp_path / "counts.xlsx") as book:
+        pd.DataFrame({"Table S3": ["Counts by channel"]}).to_excel(book, sheet_name="Legend", index=False)
+        MATRIX.to_excel(book, startrow=2, startcol=1)
     pd.testing.assert_frame_equal(read_matrix(tmp_path / "counts.xlsx"), MATRIX)
     assert is_matrix(tmp_path / "counts.xlsx")
 

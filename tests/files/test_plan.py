@@ -1,9 +1,11 @@
 """Folders laid out as pipelines write them. Each call is known by its position."""
 
+import gzip
+
 import pandas as pd
 import pytest
 
-from sigkit import InputError, Mutations, plan_files, read_cohort, read_mutations
+from sigkit import InputError, Mutations, plan_files, read_cohort, read_mutations, read_rearrangements, read_segments
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -82,7 +84,6 @@ def test_several_callers_are_never_pooled_unasked(folder):
     results = folder(SAREK)
     with pytest.raises(InputError, match=r"'P_T1' has calls from several callers.*caller=.*min_callers="):
         found(results)
-    assert "several callers" in plan_files(results).attrs["problems"][0]
     assert found(results, caller="mutect2") == {"P_T1": [10, 20, 40]}
     assert found(results, caller="Strelka") == {"P_T1": [10, 30, 50, 60]}
     assert found(results, min_callers=1) == {"P_T1": [10, 20, 30, 40, 50, 60]}
@@ -93,11 +94,51 @@ def test_several_callers_are_never_pooled_unasked(folder):
         found(results, caller="MuSE")
 
 
+def test_one_problem_names_all_the_tumours_that_have_several_callers(folder):
+    results = folder({f"{caller}.maf": maf(a=[at], b=[at]) for caller, at in (("muse", 10), ("varscan", 20))})
+    (problem,) = plan_files(results).attrs["problems"]
+    assert problem.startswith("'a', 'b' have calls from several callers: 'MuSE', 'VarScan'")
+
+
+LONG_MAF = maf(a=range(10, 200_000, 10))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("b.xlsx", b"PK\x03\x04", "is not a readable xlsx workbook"),
+        ("b.maf.gz", gzip.compress(LONG_MAF.encode())[:-50], "is truncated or damaged"),
+        ("b.maf", LONG_MAF + "a\t1\tx\tC\tT\n", "line 20001: Start_Position is 'x'"),
+        ("P1.raw.vcf", vcf("source=x", "P1", [10, "x"], "GT 0/1"), "line 5: POS is 'x'"),
+        ("b.vcf", vcf("source=x", "x y", [10, "20 extra"]), "line 5: 12 columns"),
+    ],
+    ids=lambda value: value[:8],
+)
+def test_a_faulty_file_is_listed_with_its_reason_and_stops_the_reading(folder, name, content, reason):
+    results = folder({"P1.vcf": vcf("source=x", "P1", [10], "GT 0/1"), name: content})
+    plan = plan_files(results)
+    assert plan.loc[plan["file"] == str(results / name), "why"].str.startswith(reason).all()
+    assert plan.loc[plan["used"], "file"].tolist() == [str(results / "P1.vcf")]
+    assert len(plan.attrs["problems"]) == 1
+    with pytest.raises(InputError, match=f"{name},? {reason}"):
+        found(results)
+
+
+def test_damaged_tables_and_archives_among_callers_files_are_alerts(folder):
+    packed = dict.fromkeys(["clinical.xlsx", "P1.vcf.zip", "P2.vcf.zip"], b"PK\x03\x04")
+    mutations = read_mutations(folder(packed | {"P1.vcf": vcf(MUTECT, "P_N1 P_T1", [10])}))
+    assert mutations.ledger["counted"].to_dict() == {"P_T1": 1}
+    assert "clinical.xlsx is not a readable xlsx workbook" in mutations.alerts[0]
+    assert mutations.alerts[1:] == ["Not read, as they are archives: 'P2.vcf.zip'. Unpack them."]
+
+
 def test_the_plan_gives_each_file_its_role_and_is_kept(folder, tmp_path):
     results = folder(SAREK)
     plan = plan_files(results, caller="Mutect2")
     assert plan.query("used")[["column", "caller", "sample"]].to_numpy().tolist() == [["P_T1", "Mutect2", "P_T1"]]
-    assert plan["why"].all()
+    reasons = dict(zip(plan["file"].str.rpartition("/")[2], plan["why"], strict=True))
+    assert reasons["T1_vs_N1.mutect2.vcf"] == "T1_vs_N1.mutect2.filtered_VEP.ann.vcf is read in its place"
+    assert reasons["T1_vs_N1.strelka.somatic_snvs.vcf"] == "you chose another caller"
     assert roles(results, caller="Mutect2").items() >= {
         ("T1_vs_N1.mutect2.vcf", "unfiltered twin"),
         ("T1_vs_N1.mutect2.filtered.vcf", "copy"),
@@ -324,9 +365,36 @@ def test_a_file_for_each_class_of_rearrangement(folder, mark):
 
 def test_passing_over_a_caller_of_rearrangements_is_an_alert(folder):
     callers = {"P1.delly.vcf": junctions("DEL", 2), "P1.manta.vcf": junctions("DEL", 1)}
+    with pytest.warns(match="another caller's file was: 'P1.manta.vcf'"):
+        read_rearrangements(folder(callers))
     cohort = read_cohort(folder(callers | {"P1.vcf": vcf(MUTECT, "P_N1 P_T1", [10])}), "SV32")
     assert cohort.catalogue.sum().to_dict() == {"P_T1": 2}
     assert "'P1.manta.vcf'" in cohort.mutations.alerts[0]
+
+
+SEGMENTS = "chr\tstartpos\tendpos\tnMajor\tnMinor\n1\t1\t900\t2\t1\n"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"P1.cnvs.txt": SEGMENTS, "P1.segments.txt": "sample\t" + SEGMENTS.replace("\n1", "\nP1\t1")},
+        {"P1_copynumber.txt": SEGMENTS, "P1_copynumber_extended.txt": SEGMENTS},
+    ],
+    ids=["ASCAT", "Battenberg"],
+)
+def test_a_profile_that_its_caller_writes_twice_is_one_tumour(folder, files):
+    assert read_segments(folder(files)).ledger["records"].to_dict() == {"P1": 1}
+
+
+def test_no_tumour_of_a_folder_of_segments_is_lost_in_silence(folder):
+    faulty = {"P2.cn.tsv": "", "P3.cn.tsv": "chr\tstart\tend\tcn\n1\t1\t9\t2\n"}
+    results = folder(faulty | {"P1.cn.tsv": SEGMENTS, "samples.tsv": "id\tage\nP1\told\n"})
+    for read in (read_segments, read_cohort):
+        with pytest.warns(match=r"named like the files of copy number: 'P2.cn.tsv', 'P3.cn.tsv'\. "):
+            read(results)
+    with pytest.raises(InputError, match=r"P4\.cn\.tsv\.gz is truncated"):
+        read_segments(folder({"P4.cn.tsv.gz": gzip.compress(SEGMENTS.encode())[:-9]}))
 
 
 def test_two_patients_under_one_label_are_not_pooled(folder, write):
@@ -376,4 +444,9 @@ def test_every_sheet_of_a_workbook_is_read(tmp_path):
         pd.DataFrame({"Legend": ["Calls, a sheet each"]}).to_excel(book, sheet_name="About")
         for name, at in (("P1", 10), ("P2", 20)):
             pd.DataFrame({"chr": [1], "pos": at, "ref": "C", "alt": "T"}).to_excel(book, sheet_name=name, index=False)
+        segments = pd.DataFrame({"chr": [1], "start": 1, "end": 900, "nMajor": 2, "nMinor": 1})
+        for name in ("A", "B"):
+            segments.to_excel(book, sheet_name=name, index=False)
     assert found(tmp_path / "S2.xlsx") == {"S2/P1": [10], "S2/P2": [20]}
+    for read in (read_segments(tmp_path / "S2.xlsx"), read_cohort(tmp_path, "SBS6").segments):
+        assert read.ledger["counted"].to_dict() == {"S2/A": 1, "S2/B": 1}

@@ -54,7 +54,10 @@ def test_a_damaged_file_is_accounted_for_or_refused_by_name(tmp_path_factory, te
         assert edits
         assert path.name in str(error)
         return
-    assert (found.ledger["records"] == found.ledger.drop(columns="records").sum(axis=1)).all()
-    assert found.catalogue().sum().sum() == len(found.table) >= found.ledger["counted"].sum()
-    if text is SEGMENTS:
-        assert (found.scars() >= 0).all(axis=None)
+    lines = damaged.splitlines()
+    assert all(lines[number - 1].strip() for number in found.dropped["line"])
+    is_subclonal = found.table.get("subclonal", [])
+    assert found.ledger["records"].sum() == len(found.table) - sum(is_subclonal) + len(found.dropped)
+    assert found.catalogue().sum().sum() == len(found.table)
+    if text is SEGMENTS:  # a segment can be a loss, and an imbalance at a telomere, and begin a transition
+        assert found.scars()["HRD_score"].sum() <= 3 * found.ledger["counted"].sum()

@@ -59,7 +59,8 @@ class Bins:
             segments = segments[segments["sample"] == sample]
             if segments.empty:
                 raise InputError(f"The copy-number table has no segment for sample {sample!r}.")
-            keys, starts, ends = self.table["chrom"].map(contig_key), self.table["start"], self.table["end"]
+            keys = self.table["chrom"].map(contig_key)
+            starts, ends = self.table["start"], self.table["end"]
             for key, part in segments.groupby("chrom"):
                 gains = np.cumsum(((part["copies"] - NORMAL_COPIES) * (part["end"] - part["start"])).to_numpy())
                 edges = np.column_stack([part["start"], part["end"]]).ravel()
@@ -94,11 +95,15 @@ def bin_genome(mutations: Mutations, size: int = 1_000_000, kind: str = "SBS96")
     Bins
         With ``.catalogue(sample)`` and ``.opportunities(sample, copy_number)``, both channels x bins.
     """
-    size, genome = whole_number("size", size), mutations.genome("Binning")
+    size = whole_number("size", size)
+    genome = mutations.genome("Binning")
     kind = choose("kind with opportunities", kind, channels.CONTEXT_KINDS)
     length, genes = context_shape(kind, mutations.genes)
-    rows_of, positions = mutations.table.groupby("chrom").indices, mutations.table["pos"].to_numpy()
-    codes, tables, counts, total = np.full(len(positions), -1, np.int32), [], [], 0
+    rows_of = mutations.table.groupby("chrom").indices
+    positions = mutations.table["pos"].to_numpy()
+    codes = np.full(len(positions), -1, np.int32)
+    tables, counts = [], []
+    total = 0  # bins so far
     for name, contig in contigs_within(genome, mutations.regions):
         check_size("matrix cells", (total + contig.length / size) * len(channels.labels(kind)), "The binned catalogue")
         starts = np.arange(0, contig.length, size)

@@ -41,15 +41,18 @@ class Changes:
                 shifts.append(trimmed[0])
                 codes.append(SUBSTITUTIONS + indels.setdefault(trimmed[1], len(indels)))
             ends.append(len(codes))
-        self._shifts, self._codes = np.array(shifts, np.int32), np.array(codes, np.int32)
-        self._firsts, self.counts = np.array(ends[:-1], np.int64), np.diff(ends)
+        self._shifts = np.array(shifts, np.int32)
+        self._codes = np.array(codes, np.int32)
+        self._firsts = np.array(ends[:-1], np.int64)
+        self.counts = np.diff(ends)
 
         self.is_change = np.array(is_change, bool)
         self.refs = Words.of(calls.refs)
         self.offsets = np.array(calls.offsets, np.int32)
-        ref_sizes, alt_sizes = np.diff(self.refs.bounds), np.array([len(alt) for alt in calls.alts], np.int64)
+        ref_sizes = np.diff(self.refs.bounds)
+        alt_sizes = np.array([len(alt) for alt in calls.alts], np.int64)
         # How many bases each side of its position it takes to classify an allele.
-        self.margins = (MAX_COPIES + 1) * (ref_sizes + alt_sizes) + LONGEST_REPEAT * (ref_sizes != alt_sizes)
+        self.margins = (MAX_COPIES + 1) * (ref_sizes + alt_sizes) + np.where(ref_sizes == alt_sizes, 0, LONGEST_REPEAT)
 
         self.indels = list(indels)
         self.words = Words.of([indel[1:] for indel in indels])
@@ -78,7 +81,8 @@ class Changes:
         codes = []
         parts = (part.tolist() for part in np.unravel_index(distinct, shape))
         for index, turn, base, leads in zip(*parts, strict=True):
-            indel, anchor = self.indels[index], "ACGTN"[base]
+            indel = self.indels[index]
+            anchor = "ACGTN"[base]
             word = indel[-turn:] + indel[1:-turn] if turn else indel[1:]
             long = word + anchor if leads else anchor + word
             text = f"{long}>{anchor}" if indel[0] == "-" else f"{anchor}>{long}"
@@ -90,8 +94,12 @@ def _trim(ref: str, alt: str) -> tuple[int, str] | None:
     """The indel left once shared ends are trimmed, and its distance from the start; None if it is complex."""
     sign, short, long = ("-", alt, ref) if len(ref) > len(alt) else ("+", ref, alt)
     shared = len(short) if long.startswith(short) else next(i for i, base in enumerate(short) if base != long[i])
-    return (shared, sign + long[shared : shared + len(long) - len(short)]) if long.endswith(short[shared:]) else None
+    if not long.endswith(short[shared:]):
+        return None
+    return shared, sign + long[shared : shared + len(long) - len(short)]
 
 
 def _purines(word: str) -> int:
-    return PYRIMIDINE if not word.strip("CT") else PURINE if not word.strip("AG") else MIXED
+    if not word.strip("CT"):
+        return PYRIMIDINE
+    return MIXED if word.strip("AG") else PURINE

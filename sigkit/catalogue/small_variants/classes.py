@@ -17,6 +17,8 @@ DOUBLET_CLEARANCE = 5  # a pair with another substitution this near is no double
 FLANKED_KINDS = [kind for kind, (_, strands) in SBS_KINDS.items() if not strands]  # by flanking bases
 STRANDS = "TUBNQ"
 TRANSCRIBED, UNTRANSCRIBED, BOTH, NEITHER, UNDEFINED = range(5)
+_UNITS = "CTRM"  # of an indel: one base, named by its pyrimidine; a longer repeat; a microhomology
+_UNIT_OF_BASE = np.array([_UNITS.index("C" if base in "CG" else "T") for base in BASES])
 
 
 def _type_of(ref: str, alt: str) -> int:
@@ -50,8 +52,10 @@ def substitution_labels(codes: np.ndarray, flanks: int, letters: str) -> list[st
 def substitutions(changes: np.ndarray, sides: np.ndarray, reach: np.ndarray, flanks: int) -> np.ndarray:
     """Channels with this many of the STORED_FLANKS; -1 for an indel, or where the flanks are unknown."""
     known = reach >= flanks
-    types = TYPE_OF_CHANGE[changes * known].astype(np.int16)
-    return np.where(known, types * 16**flanks + ((sides >> 2 * (STORED_FLANKS - flanks)) & (16**flanks - 1)), -1)
+    types = TYPE_OF_CHANGE.take(changes, mode="clip").astype(np.int16)
+    contexts = 16**flanks
+    inner = (sides >> 2 * (STORED_FLANKS - flanks)) & (contexts - 1)  # a base takes two bits
+    return np.where(known, types * contexts + inner, -1)
 
 
 @cache
@@ -75,7 +79,7 @@ def doublets(loci: np.ndarray, changes: np.ndarray) -> np.ndarray:
 
 @cache
 def _channel_of_indel() -> np.ndarray:
-    parts = (range(6), ("Ins", "Del"), "CTRM", range(6))
+    parts = (range(6), ("Ins", "Del"), _UNITS, range(6))
     labels = [":".join(map(str, label)) for label in itertools.product(*parts)]
     return _codes("ID83", labels).reshape(6, 2, 4, 6)
 
@@ -84,7 +88,7 @@ def indels(deleted: np.ndarray, sizes: np.ndarray, bases: np.ndarray, runs: np.n
     """ID83 channels, from each word's size and first base, and how far the genome repeats it."""
     copies = runs // sizes
     homologous = deleted & (copies == 0) & (runs > 0)
-    units = np.where(sizes == 1, bases % 3 == 0, 2 + homologous)
+    units = np.select([sizes == 1, homologous], [_UNIT_OF_BASE[bases], _UNITS.index("M")], _UNITS.index("R"))
     counts = np.minimum(np.where(homologous, runs, copies), MAX_COPIES)
     return _channel_of_indel()[np.minimum(sizes, 5), deleted.astype(int), units, counts]
 
@@ -94,7 +98,9 @@ def strands(genes: Genes | None, contig: str, sites: np.ndarray, purines: np.nda
     if genes is None:
         return np.full(len(sites), -1, np.int8)
     plus, minus = genes.plus.contains(contig, sites), genes.minus.contains(contig, sites)
-    found = np.where(plus == minus, np.where(plus, BOTH, NEITHER), plus != (purines == PURINE)).astype(np.int8)
+    is_template = plus == (purines == PURINE)  # a gene on the plus strand is transcribed from the minus strand
+    cases = [plus & minus, ~plus & ~minus, is_template]
+    found = np.select(cases, np.array([BOTH, NEITHER, TRANSCRIBED], np.int8), np.int8(UNTRANSCRIBED))
     found[(purines == MIXED) & (found != NEITHER)] = UNDEFINED
     return found
 

@@ -147,12 +147,14 @@ def count_between(
     edges = np.unique(edges.clip(0, contig.length))
     inside = slice(None) if regions is None else regions.contains(name, edges[:-1])
     starts, ends = edges[:-1][inside], edges[1:][inside]
-    groups, strands = np.searchsorted(cuts, starts, "right"), 1 if genes is None else 4
+    groups = np.searchsorted(cuts, starts, "right")
+    strands = 1 if genes is None else len("TUBN")
     if genes is not None:
-        groups = 4 * groups + classes.strands(genes, name, starts, np.zeros(len(starts)))
+        groups = strands * groups + classes.strands(genes, name, starts, np.zeros(len(starts)))
     check_size("matrix cells", (len(cuts) + 1) * strands * 4**size, f"The table of contexts along {name}")
     counts = np.zeros((len(cuts) + 1, strands, 4**size), np.int64)
     kernels.count_words(contig, starts, ends, groups, size, counts.reshape(-1, 4**size))
     _, forward, reverse = _words(size)
     flipped = counts if genes is None else counts[:, [1, 0, 2, 3]]  # a purine's partner lies on the other strand
-    return (counts[:, :, forward] + flipped[:, :, reverse] * (forward != reverse)).reshape(len(counts), -1)
+    mirrored = np.where(forward == reverse, 0, flipped[:, :, reverse])  # a palindrome counts once
+    return (counts[:, :, forward] + mirrored).reshape(len(counts), -1)

@@ -51,7 +51,9 @@ def read_flanks(contig: Sequence, sites: np.ndarray, flanks: int) -> tuple[np.nd
         if row % _BATCH == 0:  # loads that do not wait for each other hide the wait for memory
             for ahead in range(row, min(row + _BATCH, len(sites))):
                 codes[ahead] = base_at(contig, sites[ahead])
-        site, centre, code, reach = sites[row], codes[row], 0, 0
+        site = sites[row]
+        centre = codes[row]
+        code = reach = 0
         flip = 3 * (1 - centre % 2)  # the complement of b is b ^ 3
         step = 2 * (centre % 2) - 1
         while reach < flanks and centre != UNKNOWN:
@@ -91,8 +93,9 @@ def place_indels(
             if base_at(contig, after + run) != bases[first + (run - shift) % size]:
                 break
             run += 1
-        placed[0, row], placed[2, row] = shift, run
+        placed[0, row] = shift
         placed[1, row] = base_at(contig, start - 1 if start else after)
+        placed[2, row] = run
     return placed
 
 

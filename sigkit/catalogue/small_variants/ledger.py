@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from sigkit.catalogue.small_variants.placing import Placer
-from sigkit.catalogue.tallies import cross_count
+from sigkit.catalogue.tallies import cross_count, drops_in, ledger_of
 from sigkit.errors import listed
 from sigkit.files.fasta import Genome
 from sigkit.files.variants.calls import Calls, Columns, Fate
@@ -47,13 +47,11 @@ def record_fates(columns: Columns, fates: np.ndarray, wrong: np.ndarray) -> np.n
 
 
 def tally(columns: Columns, fates: np.ndarray, calls: Calls, names: pd.Index) -> pd.DataFrame:
-    """A row for each sample, in which records = counted + the reasons."""
+    """The ledger, from the calls' fates and the records that have no call."""
     counts = cross_count(columns["sample"][columns["first"]], len(names), fates[columns["first"]], len(Fate))
     for (sample, fate), count in calls.absent.items():
         counts[sample, fate] += count
-    ledger = pd.DataFrame(counts, names.rename("sample"), [fate.name.lower() for fate in Fate])
-    ledger.insert(0, "records", counts.sum(axis=1))
-    return ledger
+    return ledger_of(counts, names, [fate.name.lower() for fate in Fate if fate != Fate.COUNTED])
 
 
 def on_another_build(checked: np.ndarray, mismatched: np.ndarray) -> np.ndarray:
@@ -83,7 +81,8 @@ def build_evidence(calls: Calls, placer: Placer, samples: pd.Index, wrong: np.nd
 
 def alerts(ledger: pd.DataFrame, dropped: pd.DataFrame, joint: set[str]) -> list[str]:
     """Sentences on the losses that the user is unlikely to have meant."""
-    totals, found = ledger.sum(), []
+    totals = ledger.sum()
+    found = []
     if not totals["counted"]:
         found.append(explain_empty(ledger))
     found += _heavy_losses(ledger, joint)
@@ -128,5 +127,4 @@ def explain_empty(ledger: pd.DataFrame) -> str:
 
 def describe_drops(ledger: pd.DataFrame) -> str:
     """The cohort's dropped records by reason, as part of a sentence."""
-    totals = ledger.filter(list(REASONS)).sum().sort_values(ascending=False, kind="stable")
-    return "; ".join(f"{n:,} {name} ({REASONS[str(name)]})" for name, n in totals.items() if n)
+    return drops_in(ledger, REASONS)

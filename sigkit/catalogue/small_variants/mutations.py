@@ -5,7 +5,6 @@ import math
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from sigkit import channels, storage, tables
 from sigkit.catalogue.small_variants import classes, kernels
 from sigkit.catalogue.small_variants.contexts import count_opportunities
 from sigkit.catalogue.small_variants.ledger import REASONS, describe_drops, explain_empty
-from sigkit.catalogue.tallies import cross_count
+from sigkit.catalogue.tallies import cross_count, ledger_html, ledger_summary, rows_of_samples
 from sigkit.errors import InputError, choose, counted, listed, number_between, whole_number
 from sigkit.files.builds import contig_key
 from sigkit.files.fasta import Genome, Sequence
@@ -110,10 +109,12 @@ class Mutations:
         """`catalogue`, for callers that ask for every kind and expect some to be empty."""
         kind = self._available(kind)
         if flanks is None:
-            labels, codes = channels.labels(kind), self.codes(kind)
+            labels = channels.labels(kind)
+            codes = self.codes(kind)
         else:
             labels, codes = self._flanked(choose("kind with flanks", kind, channels.SBS_KINDS), flanks)
-        names, owners = self.samples, self.codes("sample")
+        names = self.samples
+        owners = self.codes("sample")
         if parts is not None:
             check_size("samples", len(names) * len(parts.categories), "The split catalogue")
             names = pd.Index([f"{name}: {part}" for name in names for part in parts.categories], dtype="str")
@@ -174,8 +175,8 @@ class Mutations:
     def of_samples(self, samples: pd.Index) -> "Mutations":
         """The mutations and the ledger of those of `samples` that are here."""
         samples = self.samples[self.samples.isin(samples)]
-        table, dropped = (rows[rows["sample"].isin(samples)] for rows in (self.table, self.dropped))
-        table = table.assign(sample=table["sample"].cat.set_categories(samples)).reset_index(drop=True)
+        table = rows_of_samples(self.table, samples)
+        dropped = self.dropped[self.dropped["sample"].isin(samples)]
         return replace(self, table=table, dropped=dropped, ledger=self.ledger.loc[samples])
 
     def codes(self, column: str) -> np.ndarray:
@@ -191,12 +192,14 @@ class Mutations:
         self, genome: Genome, chosen: np.ndarray, margin: int
     ) -> Iterator[tuple[np.ndarray, np.ndarray, Sequence]]:
         """For each contig: the chosen rows on it, their positions from 0, and its bases within `margin` of them."""
-        rows, positions = np.flatnonzero(chosen), self.table["pos"].to_numpy()
+        rows = np.flatnonzero(chosen)
+        positions = self.table["pos"].to_numpy()
         groups = self.table["chrom"].iloc[rows].to_frame().groupby("chrom").indices
         pending = {contig_key(str(name)): rows[group] for name, group in groups.items()}
 
         def near(name: str) -> tuple[np.ndarray, np.ndarray]:
-            return positions[pending[contig_key(name)]] - margin - 1, positions[pending[contig_key(name)]] + margin
+            own = positions[pending[contig_key(name)]]
+            return own - margin - 1, own + margin
 
         for name, contig in genome.contigs(lambda name: contig_key(name) in pending, near):
             found = pending.pop(contig_key(name))
@@ -206,7 +209,8 @@ class Mutations:
 
     def _available(self, kind: str) -> str:
         kind = choose("catalogue kind", kind, channels.KINDS)
-        if (source := channels.KINDS[kind].counted_from) != "mutations":
+        source = channels.KINDS[kind].counted_from
+        if source != "mutations":
             raise InputError(f"{kind} is counted from {source}, not from small variants. Use read_{source}.")
         if kind not in self.table:
             stranded = channels.KINDS[kind].strands and "strand" not in self.table
@@ -215,7 +219,8 @@ class Mutations:
         return kind
 
     def _flanked(self, kind: str, flanks: int) -> tuple[pd.Index, np.ndarray]:
-        flanks, letters = whole_number("flanks", flanks, least=0), channels.SBS_KINDS[kind][1]
+        flanks = whole_number("flanks", flanks, least=0)
+        letters = channels.KINDS[kind].strands
         if flanks > MOST_FLANKS:
             raise InputError(f"flanks must be at most {MOST_FLANKS}, not {flanks}.")
         is_stored = flanks <= classes.STORED_FLANKS
@@ -272,7 +277,8 @@ class Mutations:
     @classmethod
     def load(cls, folder: storage.PathLike) -> "Mutations":
         """Open a folder written by `save`."""
-        manifest, root = storage.read_manifest(folder), Path(folder).expanduser()
+        manifest = storage.read_manifest(folder)
+        root = Path(folder).expanduser()
         if manifest.get("result") != "mutations":
             raise InputError(f"{folder} does not hold mutations. In a run from variants, open its catalogue folder.")
         with storage.reading(folder):
@@ -297,19 +303,11 @@ class Mutations:
         return cls(table, ledger, dropped, notes, provenance, parameters, genes, layers.get("regions"), files, alerts)
 
     def __repr__(self) -> str:
-        totals = self.ledger.sum()
         where = " ".join(self.provenance[key] for key in ("build", "territory") if key in self.provenance)
-        drops = describe_drops(self.ledger)
         return (
             f"Mutations: {len(self.table):,} in {counted(len(self.samples), 'sample')} ({where}); "
-            f"{', '.join(self.kinds)}\n"
-            f"Counted {totals['counted']:,} of {totals['records']:,} records" + (f"; dropped {drops}" if drops else "")
+            f"{', '.join(self.kinds)}\n{ledger_summary(self.ledger, REASONS)}"
         )
 
     def _repr_html_(self) -> str:
-        title, account = repr(self).split("\n")
-        shown = ["records", "counted", *(reason for reason in REASONS if np.any(self.ledger.get(reason, 0)))]
-        notes = "".join(f"<li><b>{escape(note)}</b></li>" for note in self.alerts)
-        notes += "".join(f"<li>{escape(note)}</li>" for note in self.notes[len(self.alerts) :])
-        ledger = self.ledger[shown].to_html(max_rows=10, border=0)
-        return f"<div><p><b>{escape(title)}</b><br>{escape(account)}</p><ul>{notes}</ul>{ledger}</div>"
+        return ledger_html(repr(self), self.ledger, self.notes, self.alerts)

@@ -6,14 +6,14 @@ import numpy as np
 
 from sigkit.catalogue.small_variants import classes, kernels
 from sigkit.catalogue.small_variants.changes import SUBSTITUTIONS, Changes
-from sigkit.files.builds import contig_key
+from sigkit.files.builds import HUMAN_BUILDS, SEX_CHROMOSOMES, contig_key, contig_order
 from sigkit.files.fasta import Genome, Sequence, Spans
 from sigkit.files.intervals import Genes, Intervals
 from sigkit.files.variants.calls import ODD, Calls, Columns, Fate, intern
 from sigkit.files.variants.mfvf import NO_CONTIG
 from sigkit.progress import track
 
-_NUMBERED_SEX_CHROMOSOMES = {"X": "23", "Y": "24"}
+_NUMBER_OF_CONTIG = {key: number for number, key in SEX_CHROMOSOMES.items()}
 PLACED = {
     "row": np.int32,  # of the call
     "sample": np.int32,
@@ -41,7 +41,9 @@ class Placer:
     """Turns calls into mutations. It only reads the calls, and keeps its own account of their `fates`."""
 
     def __init__(self, calls: Calls, columns: Columns, counting: Counting) -> None:
-        self.source, self.calls, self.counting = calls, columns, counting
+        self.calls = calls
+        self.columns = columns
+        self.counting = counting
         self.changes = Changes(calls)
         # For each sample, the REFs that were compared with the genome and those that differed.
         self.checked, self.mismatched = np.zeros((2, len(calls.samples)), np.int64)
@@ -54,14 +56,14 @@ class Placer:
         """The mutations of each contig, which is held in memory only while its turn lasts."""
         pending = self._rows_by_contig()
         if genome is None:
-            contexts = Sequence.of(self.source.contexts)
-            keys = sorted(pending, key=lambda key: (not key.isdecimal(), len(key), key))
+            contexts = Sequence.of(self.calls.contexts)
+            keys = sorted(pending, key=contig_order)
             return {key: self.place(key, pending[key], contexts, is_genome=False) for key in keys}
 
         def is_wanted(name: str) -> bool:
             key = contig_key(name)
-            number = _NUMBERED_SEX_CHROMOSOMES.get(key, "")
-            if number in pending and genome.build in ("GRCh37", "GRCh38"):  # as older MAFs write them
+            number = _NUMBER_OF_CONTIG.get(key, "")
+            if number in pending and genome.build in HUMAN_BUILDS:  # as older MAFs write them
                 pending[key] = np.sort(np.append(pending.get(key, pending[number][:0]), pending.pop(number)))
             return key in pending
 
@@ -77,8 +79,8 @@ class Placer:
     def _rows_by_contig(self) -> dict[str, np.ndarray]:
         """The rows still in the running, in their order, under each contig's key."""
         keys: dict[str, int] = {}
-        groups = intern(keys, list(map(contig_key, self.source.contigs))).astype(np.min_scalar_type(len(keys)))
-        groups = groups[self.calls["contig"]]
+        key_codes = intern(keys, list(map(contig_key, self.calls.contigs)))
+        groups = key_codes.astype(np.min_scalar_type(len(keys)))[self.columns["contig"]]
         groups[self.fates != Fate.COUNTED] = len(keys)
         order = np.argsort(groups, kind="stable")
         bounds = np.searchsorted(groups, np.arange(len(keys) + 1, dtype=groups.dtype), sorter=order)
@@ -87,8 +89,8 @@ class Placer:
 
     def spans(self, rows: np.ndarray) -> Spans:
         """The bases that placing these calls may read."""
-        alleles, positions = self.calls["allele"][rows], self.calls["pos"][rows]
-        margins = self.changes.margins[alleles]
+        positions = self.columns["pos"][rows]
+        margins = self.changes.margins[self.columns["allele"][rows]]
         return positions - margins, positions + margins
 
     def place(self, name: str, rows: np.ndarray, contig: Sequence, *, is_genome: bool) -> Columns:
@@ -96,8 +98,9 @@ class Placer:
 
         Without a genome, `contig` holds the contexts that the files gave.
         """
-        fates, alleles = self.fates, self.calls["allele"][rows]
-        starts = self.calls["pos"][rows].astype(np.int64) - 1 + self.changes.offsets[alleles]
+        fates = self.fates
+        alleles = self.columns["allele"][rows]
+        starts = self.columns["pos"][rows].astype(np.int64) - 1 + self.changes.offsets[alleles]
         if is_genome:
             matches = self._check_reference(rows, alleles, starts, contig)
             fates[rows[~matches]] = Fate.REF_MISMATCH
@@ -105,9 +108,9 @@ class Placer:
         fates[rows] = Fate.COMPLEX  # until one of its changes says otherwise
         owners, shifts, codes = self.changes.expand(alleles)
         found = {"row": rows[owners], "start": starts[owners] + shifts, "code": codes}
-        found["sample"] = self.calls["sample"][found["row"]]
+        found["sample"] = self.columns["sample"][found["row"]]
         if not is_genome:
-            sites = self.calls["site"][found["row"]] if "site" in self.calls else -1
+            sites = self.columns["site"][found["row"]] if "site" in self.columns else -1
             found["site"] = np.where(sites < 0, -1, sites + shifts)
 
         is_indel = codes >= SUBSTITUTIONS
@@ -125,7 +128,8 @@ class Placer:
         self, rows: np.ndarray, alleles: np.ndarray, starts: np.ndarray, contig: Sequence
     ) -> np.ndarray:
         matches = kernels.match_words(contig, starts, alleles, *self.changes.refs)
-        bounds, samples = self.changes.refs.bounds, self.calls["sample"][rows]
+        bounds = self.changes.refs.bounds
+        samples = self.columns["sample"][rows]
         tested = (bounds[alleles + 1] > bounds[alleles]) | ~matches  # MAF insertions have no REF
         np.add.at(self.checked, samples[tested], 1)
         np.add.at(self.mismatched, samples[~matches], 1)
@@ -133,7 +137,8 @@ class Placer:
 
     def _keep(self, name: str, found: Columns, order: np.ndarray) -> Columns:
         """Put changes in order, less those outside the regions, repeated in a sample, or made by too few callers."""
-        fates, regions = self.fates, self.counting.regions
+        fates = self.fates
+        regions = self.counting.regions
         if regions is not None:
             inside = regions.contains(name, found["start"])
             fates[found["row"][~inside]] = Fate.OUTSIDE_REGIONS
@@ -144,7 +149,7 @@ class Placer:
             fates[found["row"][order[repeats]]] = Fate.DUPLICATE
             if self.counting.min_callers > 1:
                 changes = np.cumsum(~repeats) - 1
-                supports = np.unique(changes << 16 | self.calls["call set"][found["row"][order]])
+                supports = np.unique(changes << 16 | self.columns["call set"][found["row"][order]])
                 too_few = (np.bincount(supports >> 16) < self.counting.min_callers)[changes]
                 fates[found["row"][order[too_few]]] = Fate.TOO_FEW_CALLERS
                 repeats |= too_few
@@ -156,32 +161,31 @@ class Placer:
     def _substitutions(self, name: str, found: Columns, contig: Sequence) -> Columns:
         found["key"] = _loci(found["sample"], found["start"] + 1) << 4 | found["code"]
         found = self._keep(name, found, np.argsort(found["key"], kind="stable"))
-        starts, codes = found["start"], found["code"]
+        starts = found["start"]
+        codes = found["code"]
         flanks, reach = kernels.read_flanks(contig, found.get("site", starts), classes.STORED_FLANKS)
         doublets = classes.doublets(_loci(found["sample"], starts + 1), codes)
-        if "phase" in self.calls:
-            doublets[:-1][_in_trans(self.calls["phase"][found["row"]])] = -1
+        if "phase" in self.columns:
+            doublets[:-1][_in_trans(self.columns["phase"][found["row"]])] = -1
         if not self.counting.doublets_in_sbs:
             firsts = np.flatnonzero(doublets >= 0)
             reach[firsts] = reach[firsts + 1] = -1
-        if "strand" in self.calls:
-            strands = self.calls["strand"][found["row"]]
+        if "strand" in self.columns:
+            strands = self.columns["strand"][found["row"]]
         else:
             strands = classes.strands(self.counting.genes, name, starts, classes.PURINE_REF[codes])
-        return _placed(
-            found, pos=starts + 1, written=codes, flanks=flanks, reach=reach, DBS78=doublets,
-            strand=strands,
-        )  # fmt: skip
+        return _placed(found, pos=starts + 1, written=codes, flanks=flanks, reach=reach, DBS78=doublets, strand=strands)
 
     def _indels(self, name: str, found: Columns, contig: Sequence) -> Columns:
         changes = self.changes
         indels = found["code"] - SUBSTITUTIONS
-        deleted, bounds = changes.is_deletion[indels], changes.words.bounds
+        deleted = changes.is_deletion[indels]
+        bounds = changes.words.bounds
         sizes = bounds[indels + 1] - bounds[indels]
         shifts, anchors, runs = kernels.place_indels(contig, found["start"], deleted, indels, *changes.words)
         starts = found["start"] - shifts
         found |= {
-            "start": np.maximum(starts - ~deleted, 0),  # the first base lost, or that before a gain
+            "start": np.where(deleted, starts, starts - 1).clip(0),  # the first base lost, or that before a gain
             "pos": np.maximum(starts, 1),
             "written": changes.write_indels(indels, shifts % sizes, anchors, starts == 0),
             "ID83": classes.indels(deleted, sizes, changes.words.bases[bounds[indels]], runs),
@@ -209,5 +213,6 @@ def _take(columns: Columns, rows: np.ndarray) -> Columns:
 
 
 def _placed(found: Columns, **more: np.ndarray) -> Columns:
-    columns, missing = found | more, np.full(len(found["row"]), -1)
+    columns = found | more
+    missing = np.full(len(found["row"]), -1)
     return {name: columns.get(name, missing).astype(dtype) for name, dtype in PLACED.items()}

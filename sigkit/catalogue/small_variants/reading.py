@@ -14,12 +14,11 @@ from sigkit.catalogue.small_variants.provenance import describe
 from sigkit.errors import InputError, choose, listed, whole_number, yes_or_no
 from sigkit.files.fasta import Genome
 from sigkit.files.intervals import Genes, TableSource, read_genes, read_regions
+from sigkit.files.text.discovery import Files
 from sigkit.files.variants.mfvf import NO_CONTIG
 from sigkit.files.variants.plan import Choice, FilePlan, make_plan
 from sigkit.files.variants.reading import read_calls
 from sigkit.files.variants.records import Rules
-from sigkit.files.variants.samples import NORMAL
-from sigkit.files.variants.sources import VariantSource
 from sigkit.reference.selection import TERRITORIES
 from sigkit.storage import PathLike
 
@@ -27,7 +26,7 @@ Names: TypeAlias = str | Collection[str] | None
 
 
 def read_mutations(
-    source: VariantSource,
+    source: Files | FilePlan,
     genome: PathLike | None = None,
     genes: TableSource | None = None,
     regions: TableSource | None = None,
@@ -95,7 +94,6 @@ def read_mutations(
     >>> read_mutations(calls).catalogue("SBS6")["P1"].tolist()
     [1, 0, 1, 0, 0, 0]
     """
-    choice = _choice(tumour, normal, name_by_file, caller, min_callers)
     rules = Rules(
         yes_or_no("pass_only", pass_only),
         frozenset(_names(filters)),
@@ -106,22 +104,21 @@ def read_mutations(
     fasta = None if genome is None else Genome(genome)
     transcripts = None if genes is None else read_genes(genes)
     targets = None if regions is None else read_regions(regions)
-    counting = Counting(transcripts, targets, yes_or_no("doublets_in_sbs", doublets_in_sbs), choice.min_callers)
+    doublets_in_sbs = yes_or_no("doublets_in_sbs", doublets_in_sbs)
     territory = territory and choose("territory", territory, TERRITORIES)
 
-    plan = make_plan(source, choice, rules.keep_columns)
+    plan = plan_for(source, tumour, normal, name_by_file, caller, min_callers, keep_columns)
     calls = read_calls(plan, rules, with_contexts=fasta is None)
     if NO_CONTIG in calls.contigs and (len(calls.contigs) > 1 or any(x is not None for x in (genome, genes, regions))):
         raise InputError("MFVF has no positions. Read it with no other format, and no genome, genes or regions.")
     columns = calls.take_columns()
     samples = pd.Index(list(calls.samples), dtype="str")
-    placer = Placer(calls, columns, counting)
+    placer = Placer(calls, columns, Counting(transcripts, targets, doublets_in_sbs, plan.choice.min_callers))
     placed = placer.place_all(fasta)
 
     alerts = list(plan.alerts)
     wrong = ledger.on_another_build(placer.checked, placer.mismatched)
-    if wrong.any():
-        assert fasta is not None
+    if fasta and wrong.any():
         evidence = ledger.build_evidence(calls, placer, samples, wrong, fasta)
         if not skip_other_builds or wrong.all():
             raise InputError(f"{evidence} Give the right genome, or pass skip_other_builds=True to leave them out.")
@@ -136,13 +133,14 @@ def read_mutations(
 
     provenance, notes = describe(table, calls, fasta, targets, transcripts, territory)
     (alerts if fasta is None else notes).extend(ledger.without_context(table))
-    alerts += ledger.alerts(accounts, dropped, _jointly_called(plan)) + _unmatched_genes(table, transcripts)
+    jointly_called = {column.sample for file in plan.used_files if file.is_joint for column in file.columns}
+    alerts += ledger.alerts(accounts, dropped, jointly_called) + _unmatched_genes(table, transcripts)
     for alert in alerts:
         warnings.warn(alert, stacklevel=2)
     parameters: dict[str, Any] = {"inputs": plan.paths, "genome": fasta and str(fasta.path)}
-    for name, value in (asdict(choice) | asdict(rules)).items():
+    for name, value in (asdict(plan.choice) | asdict(rules)).items():
         parameters[name] = sorted(value) if isinstance(value, Collection) else value
-    parameters |= {"doublets_in_sbs": counting.doublets_in_sbs, "skip_other_builds": skip_other_builds}
+    parameters |= {"doublets_in_sbs": doublets_in_sbs, "skip_other_builds": skip_other_builds}
     notes = alerts + plan.notes + calls.notes + notes
     return Mutations(
         table, accounts, dropped, notes, provenance, parameters, transcripts, targets, plan.table(), alerts
@@ -150,7 +148,7 @@ def read_mutations(
 
 
 def plan_files(
-    source: VariantSource,
+    source: Files,
     *,
     tumour: Names = None,
     normal: Names = None,
@@ -167,7 +165,7 @@ def plan_files(
     DataFrame
         A row for each file and column: file, column, caller, role, sample, used and why.
     """
-    plan = make_plan(source, _choice(tumour, normal, name_by_file, caller, min_callers))
+    plan = plan_for(source, tumour, normal, name_by_file, caller, min_callers)
     for problem in plan.problems[:10]:
         warnings.warn(problem, stacklevel=2)
     table = plan.table()
@@ -175,26 +173,35 @@ def plan_files(
     return table
 
 
-def _choice(tumour: Names, normal: Names, name_by_file: bool, caller: Names, min_callers: int) -> Choice:
-    return Choice(
+def plan_for(
+    source: Files | FilePlan,
+    tumour: Names = None,
+    normal: Names = None,
+    name_by_file: bool = False,
+    caller: Names = None,
+    min_callers: int = 0,
+    keep_columns: Names = None,
+    **other_options: Any,
+) -> FilePlan:
+    """The plan under these options of `read_mutations`. A cohort makes it once, for all of its readers."""
+    if isinstance(source, FilePlan):
+        return source
+    choice = Choice(
         frozenset(_names(tumour)),
         frozenset(_names(normal)),
         yes_or_no("name_by_file", name_by_file),
         frozenset(_names(caller)),
         whole_number("min_callers", min_callers, least=0),
     )
+    return make_plan(source, choice, _names(keep_columns))
 
 
 def _names(names: Names) -> tuple[str, ...]:
-    return tuple(
-        filter(None, dict.fromkeys([names] if isinstance(names, str) else map(str, () if names is None else names)))
-    )
-
-
-def _jointly_called(plan: FilePlan) -> set[str]:
-    """The samples whose files also list the calls of other tumours."""
-    joint = [file for file in plan.used_files if sum(column.role != NORMAL for column in file.columns) > 1]
-    return {column.sample for file in joint for column in file.columns}
+    """Each name once, from one or several."""
+    if names is None:
+        return ()
+    texts = [names] if isinstance(names, str) else map(str, names)
+    return tuple(dict.fromkeys(filter(None, texts)))
 
 
 def _unmatched_genes(table: pd.DataFrame, genes: Genes | None) -> list[str]:

@@ -30,9 +30,10 @@ def mutation_table(
 
     Empties `placed` as it goes.
     """
-    for part in placed.values() if left_out.any() else ():
-        kept = ~left_out[part["sample"]]
-        part.update({name: column[kept] for name, column in part.items()})
+    if left_out.any():
+        for part in placed.values():
+            kept = ~left_out[part["sample"]]
+            part.update({name: column[kept] for name, column in part.items()})
     sizes = [len(part["pos"]) for part in placed.values()]
     columns = {
         name: np.concatenate([np.empty(0, dtype), *(part.pop(name) for part in placed.values())])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sigkit.errors import InputError
-from sigkit.files.text.discovery import BLOCK_BYTES, Source
+from sigkit.files.text.discovery import BLOCK_BYTES, Source, text_source
 from sigkit.files.text.header import Layout, Schema, find_layout, roles_in_header
 
 Columns = dict[str, np.ndarray]  # among them "line" and "sample"
@@ -23,22 +23,24 @@ class Table(NamedTuple):
 
 def read_tables(sources: Iterable[Source], schema: Schema, read: Reader) -> Iterator[Table]:
     """Each source's columns, just as if `read` had been given it alone."""
-    for header, group in itertools.groupby(sources, lambda source: _shared_header(source, schema)):
-        if not header:
-            yield from (_read_one(source, schema, read) for source in group)
+    texts = ((source, _whole_text(source)) for source in sources)
+    for header, group in itertools.groupby(texts, lambda pair: pair[1][: pair[1].find(b"\n") + 1]):
+        if not roles_in_header(header, schema):
+            yield from (_read_one(source, schema, read) for source, _ in group)
             continue
         alike = list(group)
-        blocks = np.cumsum([len(source.peek()[0]) for source in alike]) // BLOCK_BYTES
+        blocks = np.cumsum([len(text) for _, text in alike]) // BLOCK_BYTES
         for block in np.unique(blocks):
-            yield from _read_together(list(itertools.compress(alike, blocks == block)), schema, read)
+            bundle = list(itertools.compress(alike, blocks == block))
+            bodies = [text[len(header) :] for _, text in bundle]
+            yield from _read_together([source for source, _ in bundle], header, bodies, schema, read)
 
 
-def _shared_header(source: Source, schema: Schema) -> bytes:
-    """The first line, if it is a header and the file is one block of plainly ended lines."""
+def _whole_text(source: Source) -> bytes:
+    """The text of a file that is one block of plainly ended lines, and otherwise none."""
     text, *more = source.peek()
-    header = text[: text.find(b"\n") + 1]
     is_plain = text.endswith(b"\n") and (b"\r" not in text or text.count(b"\r") == text.count(b"\r\n"))
-    return header if is_plain and not more and roles_in_header(header, schema) else b""
+    return text if is_plain and not more else b""
 
 
 def _read_one(source: Source, schema: Schema, read: Reader) -> Table:
@@ -47,19 +49,18 @@ def _read_one(source: Source, schema: Schema, read: Reader) -> Table:
         return Table(source, tuple(layout.header), read(layout))
 
 
-def _read_together(sources: list[Source], schema: Schema, read: Reader) -> list[Table]:
-    texts = [source.peek()[0] for source in sources]
-    bodies = [text.partition(b"\n")[2] for text in texts]
-    whole = b"".join([texts[0], *bodies[1:]])
+def _read_together(
+    sources: list[Source], heading: bytes, bodies: list[bytes], schema: Schema, read: Reader
+) -> list[Table]:
     try:
-        _, header, columns = _read_one(Source("", "", (block for block in [whole])), schema, read)
+        _, header, columns = _read_one(text_source("", b"".join([heading, *bodies])), schema, read)
     except InputError:  # the faulty file, read alone, names itself and its line
         return [_read_one(source, schema, read) for source in sources]
     lines_before = np.cumsum([0, *(body.count(b"\n") for body in bodies)])
-    first_rows = np.searchsorted(columns["line"], lines_before + 2).tolist()
+    first_rows = np.searchsorted(columns["line"], lines_before + 2).tolist()  # a file's rows begin in its line 2
     sizes = np.diff(first_rows)
     columns["line"] = columns["line"] - lines_before[:-1].repeat(sizes)
-    if not columns["sample"][:1].any():
+    if "sample" not in roles_in_header(heading, schema):
         columns["sample"] = np.array([source.stem for source in sources], object).repeat(sizes)
     return [
         Table(source, header, {name: values[start:end] for name, values in columns.items()})

@@ -1,7 +1,6 @@
 """Read a table of moderate length whole, as an array for each role."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sigkit.files.builds import contig_key
+from sigkit.files.builds import SEX_CHROMOSOMES, contig_key
 from sigkit.files.text.header import MISSING, Layout, Rows, cell_text
 from sigkit.files.text.tokeniser import NOT_AN_INTEGER
 from sigkit.limits import check_size
@@ -62,11 +61,12 @@ def _sample(text: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def contig(text: str) -> str:
+def chromosome(text: str) -> str:
+    """A contig's key. FACETS and ascatNgs call the sex chromosomes 23 and 24."""
     key = contig_key(text)
     if key.lower() in MISSING or not _CONTIG.fullmatch(key):
         raise ValueError("not the name of a chromosome")
-    return key
+    return SEX_CHROMOSOMES.get(key, key)
 
 
 def number(text: str) -> float:
@@ -82,27 +82,34 @@ def number(text: str) -> float:
     return value
 
 
-def read_fields(layout: Layout, positions: tuple[str, ...], optional: Collection[str] = ()) -> Fields:
-    """Read the rows below a header. Of `positions`, those that are `optional` are NOT_AN_INTEGER where unreadable."""
+def read_fields(
+    layout: Layout, positions: tuple[str, str], optional: Collection[str] = (), features: str = ""
+) -> Fields:
+    """Read the rows below a header, or of an annotation those whose feature matches the pattern `features`.
+
+    The second of `positions`, if it is `optional`, is NOT_AN_INTEGER where it is unreadable.
+    """
     rows = Rows(layout, tuple(optional))
-    parts: dict[str, list[np.ndarray]] = defaultdict(lambda: [np.empty(0, np.int64)])
+    first, second = positions
+    parts = {role: [np.empty(0, np.int64)] for role in ("line", *layout.roles)}
     texts: dict[str, list[bytes]] = {role: [] for role in layout.roles if role not in positions}
-    for block in rows:
+    is_wanted = re.compile(features, re.IGNORECASE).fullmatch
+    for cells in rows:
         check_size("segments or junctions", rows.line, layout.source.name)
-        cells, first = rows.positions(block, positions[0])
-        parts[positions[0]].append(first)
+        if "feature" in rows.slots:
+            cells = cells.take(cells.column(rows.slots["feature"]).map(is_wanted, bool))
+        cells, starts = rows.positions(cells, first)
+        ends = cells.integers(rows.slots[second])
+        if second not in optional and NOT_AN_INTEGER in ends:
+            raise rows.not_a_position(cells, np.argmin(ends), second)
+        parts[first].append(starts)
+        parts[second].append(ends)
         parts["line"].append(rows.line + cells.lines)
-        for role in positions[1:]:
-            values = cells.integers(rows.slots[role])
-            if role not in optional and NOT_AN_INTEGER in values:
-                row = np.argmin(values)
-                text = cells.text(row, rows.slots[role])[:40]
-                raise rows.error(cells, row, f"{layout.name(role)} is {text!r}, not a whole number below 2.1 billion.")
-            parts[role].append(values)
         for role, known in texts.items():
             codes, distinct = cells.distinct(rows.slots[role])
             parts[role].append(codes + len(known))
             known += [value for (value,) in distinct]
-    whole = {role: np.concatenate(parts[role]) for role in ("line", *layout.roles)}
-    places = {role: whole[role] for role in positions}
-    return Fields(layout, whole["line"], places, {role: whole[role] for role in texts}, texts)
+    whole = {role: np.concatenate(arrays) for role, arrays in parts.items()}
+    lines = whole.pop("line")
+    places = {role: whole.pop(role) for role in positions}
+    return Fields(layout, lines, places, whole, texts)

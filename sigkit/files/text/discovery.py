@@ -10,21 +10,28 @@ from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 from sigkit.errors import InputError
-from sigkit.files.text.grids import WORKBOOKS, Row, workbook_rows
-from sigkit.files.text.streams import local_file, open_bytes, quiet_pysam, read_text
+from sigkit.files.text.grids import Row, is_workbook, workbook_rows
+from sigkit.files.text.streams import Unreadable, local_file, open_bytes, quiet_pysam, read_text
 from sigkit.storage import PathLike
+
+Files: TypeAlias = PathLike | Iterable[PathLike] | pd.DataFrame
 
 BLOCK_BYTES = 2**22
 MAX_LINE_BYTES = 2**26
 BLOCK_ROWS = 100_000
+_CELL_BYTES = 40  # roughly, to size a block of rows that are not yet text
 _COMPRESSION = r"(\.(gz|bgz|bgzf|bz2|xz))?$"
 _VARIANT_SUFFIX = re.compile(r"\.(vcf|gvcf|bcf|maf|mpf|mfvf)" + _COMPRESSION, re.IGNORECASE)
 _TABLE_SUFFIX = re.compile(r"\.(txt|tsv|csv|tab|xlsx|avinput|bedpe|cns|seg|segments)" + _COMPRESSION, re.IGNORECASE)
 INDEX_SUFFIXES = (".tbi", ".csi", ".idx", ".gzi", ".fai", ".md5")
+HIDDEN_PREFIXES = (".", "~$")  # the second is of Excel's lock files
 _MOST_LINES_IN_CELL = 100
 
 
@@ -48,28 +55,32 @@ class Source:
         return InputError(f"{self.name}, {place}: {problem}")
 
 
-def file_source(path: PathLike, stem: str = "", block_bytes: int = 0) -> Source:
-    file = local_file(path)
-    is_workbook = file.suffix.lower() in WORKBOOKS
-    blocks = _sheet_blocks(workbook_rows(file)) if is_workbook else _file_blocks(file, block_bytes or BLOCK_BYTES)
-    return Source(str(file), stem, blocks)
+def file_source(path: Path, block_bytes: int = 0, stem: str = "") -> Source:
+    if is_workbook(path):
+        return text_source(str(path), sheet_text(workbook_rows(path)), stem=stem)
+    return Source(str(path), stem, _file_blocks(path, block_bytes or BLOCK_BYTES))
 
 
-def sheet_source(name: str, rows: list[Row], block_bytes: int = 0) -> Source:
-    return Source(name, "", _sheet_blocks(rows))
+def text_source(name: str, text: bytes, block_bytes: int = 0, stem: str = "") -> Source:
+    """Text that is in memory already, and so is one block whatever size is asked for."""
+    return Source(name, stem, (block for block in [text]))
 
 
-def frame_source(frame: pd.DataFrame, block_bytes: int = 0) -> Source:
-    return Source("The DataFrame", "sample", _frame_blocks(frame, _rows_in(block_bytes)), is_frame=True)
+def frame_source(frame: pd.DataFrame, block_bytes: int = 0, stem: str = "sample") -> Source:
+    return Source("The DataFrame", stem, _frame_blocks(frame, _rows_in(block_bytes)), is_frame=True)
+
+
+def path_list(source: PathLike | Iterable[PathLike]) -> list[PathLike]:
+    items = list(source) if isinstance(source, Iterable) and not isinstance(source, str | io.IOBase) else [source]
+    if not all(isinstance(item, str | os.PathLike) for item in items):
+        raise InputError("Give the variants as a path, a glob, a folder, a list of those, or one DataFrame.")
+    return items
 
 
 def find_files(source: PathLike | Iterable[PathLike]) -> dict[Path, bool]:
     """Each file once, and whether it is optional: found in a folder, and not named as a file of variants."""
-    items = list(source) if isinstance(source, Iterable) and not isinstance(source, str | io.IOBase) else [source]
-    if not all(isinstance(item, str | os.PathLike) for item in items):
-        raise InputError("Give the variants as a path, a glob, a folder, a list of those, or one DataFrame.")
     found: dict[Path, bool] = {}
-    for path, optional in itertools.chain.from_iterable(map(_expand, items)):
+    for path, optional in itertools.chain.from_iterable(map(_expand, path_list(source))):
         found.setdefault(path.absolute(), optional)
     if not found:
         raise InputError(f"No variant files (VCF, BCF, MAF or a table) found in {source!r}.")
@@ -80,6 +91,10 @@ def may_be_table(path: Path, optional: bool) -> bool:
     return bool(_TABLE_SUFFIX.search(path.name)) if optional else not path.name.endswith(INDEX_SUFFIXES)
 
 
+def names_variants(path: Path) -> bool:
+    return bool(_VARIANT_SUFFIX.search(path.name))
+
+
 def without_suffix(name: str) -> str:
     return _VARIANT_SUFFIX.sub("", _TABLE_SUFFIX.sub("", name))
 
@@ -88,7 +103,7 @@ def _expand(item: PathLike) -> list[tuple[Path, bool]]:
     path = Path(item).expanduser()
     if path.is_dir():
         files = sorted(_files_in(path, {path.resolve()}), key=str)
-        return [(file, not _VARIANT_SUFFIX.search(file.name)) for file in files]
+        return [(file, not names_variants(file)) for file in files]
     if not path.exists() and "://" not in str(item) and re.search(r"[*?[]", str(item)):
         matches = sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207 (Path.glob takes no absolute pattern)
         if not matches:
@@ -100,19 +115,20 @@ def _expand(item: PathLike) -> list[tuple[Path, bool]]:
 def _files_in(folder: Path, seen: set[Path]) -> Iterator[Path]:
     """The visible files below a folder. A link to a folder is followed, unless it leads back up or into one `seen`."""
     try:
-        entries = sorted(folder.iterdir(), key=str)
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except PermissionError:
         raise InputError(f"{folder} cannot be read: permission denied. Name the other folders one by one.") from None
     for entry in entries:
-        if entry.name.startswith((".", "~$")):
+        if entry.name.startswith(HIDDEN_PREFIXES):
             continue
-        if not entry.is_dir():
-            yield entry
-        elif not entry.is_symlink():
-            yield from _files_in(entry, seen)
-        elif _is_elsewhere(entry.resolve(), folder, seen):
-            seen.add(entry.resolve())
-            yield from _files_in(entry, seen)
+        path = folder / entry.name
+        if entry.is_dir(follow_symlinks=False):
+            yield from _files_in(path, seen)
+        elif entry.is_file(follow_symlinks=False) or path.is_file() or not path.exists():  # a broken link is reported
+            yield path
+        elif path.is_dir() and _is_elsewhere(path.resolve(), folder, seen):
+            seen.add(path.resolve())
+            yield from _files_in(path, seen)
 
 
 def _is_elsewhere(target: Path, folder: Path, seen: set[Path]) -> bool:
@@ -126,6 +142,9 @@ def file_stems(paths: list[Path]) -> dict[Path, str]:
         namesakes[without_suffix(path.name)].append(path)
     stems = {}
     for stem, group in namesakes.items():
+        if len(group) == 1:
+            stems[group[0]] = stem
+            continue
         levels = itertools.zip_longest(*(path.parts[:-1] for path in group))
         differing = [level for level in levels if len(set(level)) > 1]
         for index, path in enumerate(group):
@@ -156,7 +175,8 @@ def _file_blocks(path: Path, size: int) -> Generator[bytes, None, None]:
 
 def _last_row_end(data: bytes) -> int:
     """Just after the last line break that is not inside a quoted cell."""
-    last = end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
+    last = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
+    end = last
     quotes = data.count(b'"', 0, end) if b'"' in data else 0
     for _ in range(_MOST_LINES_IN_CELL):
         if quotes % 2 == 0:
@@ -168,7 +188,7 @@ def _last_row_end(data: bytes) -> int:
 
 
 def _rows_in(block_bytes: int) -> int:
-    return min(block_bytes // 40, BLOCK_ROWS) or BLOCK_ROWS
+    return min(block_bytes // _CELL_BYTES, BLOCK_ROWS) or BLOCK_ROWS
 
 
 def _bcf_blocks(path: Path, cells: int) -> Iterator[bytes]:
@@ -181,31 +201,31 @@ def _bcf_blocks(path: Path, cells: int) -> Iterator[bytes]:
                 yield text.encode()
                 text = ""
     except ValueError as error:
-        raise InputError(f"{path} is truncated or damaged: {error}") from None
+        raise Unreadable(f"{path} is truncated or damaged: {error}") from None
 
 
-def _sheet_blocks(rows: list[Row]) -> Generator[bytes, None, None]:
+def sheet_text(rows: list[Row]) -> bytes:
+    """A sheet as tab-separated text, with each row on the line of its number."""
     lines: list[str] = []
     width = max((len(cells) for _, cells in rows), default=0)
     for line, cells in rows:
         lines += [""] * (line - 1 - len(lines))
         padded = cells + [""] * (width - len(cells))
         lines.append("\t".join(re.sub(r"[\t\r\n]", " ", cell) for cell in padded))
-    yield "\n".join([*lines, ""]).encode()
+    return "\n".join([*lines, ""]).encode()
 
 
 def _frame_blocks(frame: pd.DataFrame, rows: int) -> Generator[bytes, None, None]:
-    import pyarrow as pa
-    from pyarrow import csv
-
-    names, is_named = [str(name) for name in frame.columns], not isinstance(frame.columns, pd.RangeIndex)
+    names = [str(name) for name in frame.columns]
+    is_named = not isinstance(frame.columns, pd.RangeIndex)
     for start in range(0, max(len(frame), 1), rows):
         columns = [
             pa.array(column if column.dtype.kind in "iuf" else column.astype("str"))
             for _, column in frame.iloc[start : start + rows].items()
         ]
         text = io.BytesIO()
-        text.write(b"\n" * (start == 0 and not is_named))
+        if start == 0 and not is_named:
+            text.write(b"\n")  # in the header's place, so that rows keep their numbers
         options = csv.WriteOptions(include_header=start == 0 and is_named, delimiter="\t")
         csv.write_csv(pa.table(columns, names=names), text, options)
         yield text.getvalue()

@@ -3,6 +3,7 @@
 import csv
 import itertools
 import re
+import statistics
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 
 from sigkit.errors import InputError, listed
-from sigkit.files.text.streams import check_expansion, local_file, read_text
+from sigkit.files.text.streams import DAMAGE, Unreadable, check_expansion, local_file, read_text
 from sigkit.limits import check_size
 from sigkit.storage import PathLike
 
@@ -43,7 +44,7 @@ def read_sheet(path: PathLike) -> pd.DataFrame:
     ----------
     path
         A table with a header row: text with tabs, commas, semicolons or spaces, or the first
-        sheet of an xlsx workbook. Title rows, comment lines and empty rows are skipped.
+        table of an xlsx workbook. Title rows, comment lines and empty rows are skipped.
 
     Returns
     -------
@@ -60,9 +61,11 @@ def read_sheet(path: PathLike) -> pd.DataFrame:
 def read_grid(path: PathLike) -> Grid:
     """Find the header of a table and square its rows."""
     file = local_file(path)
-    if file.suffix.lower() in WORKBOOKS:
-        return _square(file, workbook_rows(file))
-    return _square(file, text_rows(read_text(file), file))
+    return _square(file, workbook_rows(file) if is_workbook(file) else text_rows(read_text(file), file))
+
+
+def is_workbook(path: Path) -> bool:
+    return path.name.lower().endswith(WORKBOOKS)
 
 
 def refuse_repeats(names: list[str], what: str, path: PathLike) -> None:
@@ -72,8 +75,13 @@ def refuse_repeats(names: list[str], what: str, path: PathLike) -> None:
 
 
 def workbook_rows(path: Path, limit: int | None = None) -> list[Row]:
-    """The rows with content of the first sheet that has any."""
-    return next((rows for _, rows in workbook_sheets(path, limit)), [])
+    """The rows with content of the first sheet of several columns, as a legend may come before it."""
+    one_column: list[Row] = []
+    for _, rows in workbook_sheets(path, limit):
+        if any(_filled(cells) > 1 for _, cells in rows):
+            return rows
+        one_column = one_column or rows
+    return one_column
 
 
 def workbook_sheets(path: Path, limit: int | None = None) -> Iterator[tuple[str, list[Row]]]:
@@ -85,14 +93,15 @@ def workbook_sheets(path: Path, limit: int | None = None) -> Iterator[tuple[str,
             check_expansion(path, sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
             for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
                 sheet.reset_dimensions()
-                values = enumerate(sheet.iter_rows(values_only=True, max_row=limit), 1)
-                rows = [(n, ["" if v is None else str(v) for v in row]) for n, row in values]
-                if rows := [row for row in rows if _has_content(row[1])]:
+                values = sheet.iter_rows(values_only=True, max_row=limit)
+                texts = (["" if value is None else str(value) for value in row] for row in values)
+                rows = [(line, cells) for line, cells in enumerate(texts, 1) if _has_content(cells)]
+                if rows:
                     yield sheet.title, rows
     except InputError:
         raise
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
-        raise InputError(f"{path} is not a readable xlsx workbook: {error}") from None
+    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, *DAMAGE) as error:
+        raise Unreadable(f"{path} is not a readable xlsx workbook: {error}") from None
 
 
 def text_rows(text: str, path: Path) -> list[Row]:
@@ -148,23 +157,26 @@ def _is_comment(cells: list[str]) -> bool:
 def _header_index(rows: list[Row]) -> int:
     """Skip titles and comments: the rows above the header, which fill fewer cells."""
     counts = [_filled(cells) for _, cells in rows[:PREVIEW_ROWS]]
-    body = sorted(n for n, (_, cells) in zip(counts, rows, strict=False) if not _is_comment(cells))
-    usual = body[len(body) // 2] if body else 0
+    body = [count for count, (_, cells) in zip(counts, rows, strict=False) if not _is_comment(cells)]
+    usual = statistics.median_high(body or [0])
+    is_of_words = not any(map(is_number, rows[-1][1][:PREVIEW_ROWS]))
     for index, count in enumerate(counts[:-1]):
-        cells, below = rows[index][1], rows[index + 1][1]
-        # In a table of words, only its width tells a header with a blank name from a title.
-        spans_words = _extent(cells) >= usual and not any(map(is_number, rows[-1][1][:PREVIEW_ROWS]))
+        cells = rows[index][1]
+        below = rows[index + 1 : index + 1 + PREVIEW_ROWS]
         if _is_comment(cells):
-            if count >= usual > 1 and not _is_comment(below) and _is_data(rows[index + 1 :]):
-                return index
-        elif count >= usual or (count == usual - 1 and (spans_words or _is_data(rows[index + 1 :]))):
-            return index  # one cell short: no name above the row labels
+            is_header = count >= usual > 1 and not _is_comment(below[0][1]) and _is_data(below)
+        elif count == usual - 1:  # no name above the row labels. In a table of words, only its width shows that
+            is_header = (is_of_words and _extent(cells) >= usual) or _is_data(below)
+        else:
+            is_header = count >= usual
+        if is_header:
+            return index
     return len(counts) - 1
 
 
 def _is_data(rows: list[Row]) -> bool:
     """Whether the first of these rows is no header: it has a number, or a value that recurs in its column."""
-    first, *later = (cells[:PREVIEW_ROWS] for _, cells in rows[:PREVIEW_ROWS])
+    first, *later = (cells[:PREVIEW_ROWS] for _, cells in rows)
     pairs = (pair for cells in later if cells != first for pair in zip(first, cells, strict=False))
     return any(map(is_number, first)) or any(cell.strip() and cell == other for cell, other in pairs)
 
@@ -195,5 +207,6 @@ def _square(path: Path, rows: list[Row]) -> Grid:
     cells = [row[:width] + [""] * (width - len(row)) for _, row in body]
     used = [i for i, name in enumerate(header) if name or any(row[i].strip() for row in cells)]
     if len(used) < width:
-        header, cells = [header[i] for i in used], [[row[i] for i in used] for row in cells]
+        header = [header[i] for i in used]
+        cells = [[row[i] for i in used] for row in cells]
     return Grid(path, header, cells, [line for line, _ in body])

@@ -17,11 +17,19 @@ from sigkit.files.text.streams import as_saved
 from sigkit.files.text.tokeniser import NOT_AN_INTEGER, Cells
 
 CHROMOSOME_NAMES = "chrom chromosome chr seqnames seqname contig chromosomename seqid"
+SAMPLE_NAMES = (
+    "tumorsamplebarcode tumoursamplebarcode icgcsampleid sample sampleid samplename sampleids samples gdcaliquot "
+    "gdcaliquotid tumorsample tumoursample tumorsampleid tumorid tumourid tumorname samplebarcode specimen specimenid "
+    "aliquotid modelid depmapid cellline"
+)
+PATIENT_NAMES = "icgcdonorid patient patientid donor donorid case caseid subject subjectid individual"
 _LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n)")
 _DATA_ROW = re.compile(rb"[^#].{0,200}?[\t,;]\d+[\t,;]\d+[\t,;]")
 _MOST_NAMED = 1000  # columns searched for a role's name
+_META_MARKS = (b"##", b'"##')  # a spreadsheet quotes those that have a comma
 _META_LINES = re.compile(rb"(?:##[^\r\n]*+\r?\n)*+")
-_MAX_PREAMBLE_BYTES, _MAX_PREAMBLE_LINES = 2**26, 10**6
+_MAX_PREAMBLE_BYTES = 2**26
+_MAX_PREAMBLE_LINES = 10**6
 _PREVIEW_BYTES = 2**15
 MISSING = frozenset(("", ".", "-", "na", "nan", "n/a", "#n/a", "<na>", "null", "none", "unknown"))
 
@@ -37,13 +45,26 @@ class Schema:
     description: str
     names: Mapping[str, str]
     required: tuple[str, ...]
-    headerless: Callable[[list[str], str], dict[str, int] | None]
-    ranks: dict[str, tuple[str, int]] = field(init=False)
+    headerless: Callable[[list[str], str], dict[str, int] | None] = lambda cells, separator: None
+    ranks: dict[str, tuple[str, int]] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.ranks = {
-            name: (role, rank) for role, names in self.names.items() for rank, name in enumerate(names.split())
-        }
+        for role, names in self.names.items():
+            for rank, name in enumerate(names.split()):
+                self.ranks.setdefault(name, (role, rank))
+
+    def role_of(self, heading: object) -> str:
+        """The role that a column of this name would play, or ""."""
+        return self.ranks.get(simplify(heading), ("", 0))[0]
+
+    def roles_of(self, header: list[str]) -> dict[str, int]:
+        """For each role, the first column that has its best name."""
+        found = []
+        for column, heading in enumerate(header[:_MOST_NAMED]):
+            if known := self.ranks.get(simplify(heading)):
+                role, rank = known
+                found.append((rank, column, role))
+        return {role: column for _, column, role in sorted(found, reverse=True)}
 
 
 @dataclass
@@ -56,7 +77,6 @@ class Layout:
     header: list[str]  # empty if there is none
     preamble: bytes
     body: bytes  # the rest of the block that holds the header
-    first_line: int
 
     def preview(self, rows: int = PREVIEW_ROWS) -> Iterator[list[str]]:
         lines = (match[1].decode(errors="replace") for match in _LINE.finditer(self.body))
@@ -98,38 +118,44 @@ def split_line(line: str, separator: str) -> list[str]:
 
 def find_layout(source: Source, schema: Schema) -> Layout:
     """Read past comments and titles to the header, or to the first row of a headerless form."""
-    data = bytearray()
-    at = tried = lines = 0
-    nearest: dict[str, int] = {}
+    passed = bytearray()
+    nearest: dict[str, int] = {}  # the most roles that any line has named
+    for line in _first_lines(source, passed):
+        lacks_column = len(nearest) > 1  # a header was seen, so the rows below it are no headerless form
+        if lacks_column and _DATA_ROW.match(line[1]):
+            continue
+        separator, cells, roles, is_header = _recognise(line[1], schema)
+        if is_header or (separator and not lacks_column):
+            start = line.end() if is_header else line.start()
+            preamble = bytes(passed) + line.string[:start]
+            body = line.string[start:]
+            if len(body) < _PREVIEW_BYTES:
+                body += next(source.blocks, b"")
+            header = list(cells) if is_header else []  # copies, as readers change what `_recognise` caches
+            layout = Layout(source, separator, dict(roles), header, preamble, body)
+            return _allow_row_names(layout) if is_header else _refuse_lost_rows(layout)
+        if not separator and not line[1].startswith(b"# "):
+            nearest = max(nearest, roles, key=len)
+    raise _unknown(source, schema, bytes(passed), nearest)
+
+
+def _first_lines(source: Source, passed: bytearray) -> Iterator[re.Match[bytes]]:
+    """The lines that may be a header or a first row. Each block that is done with is added to `passed`."""
+    lines = tried = 0
     for block in source.blocks:
-        data += block
-        at = _META_LINES.match(data, at).end()  # type: ignore[union-attr]
-        for match in _LINE.finditer(bytes(data[at:])):
-            start, at = at, at + len(match[0])
+        after_meta = _META_LINES.match(block).end()  # type: ignore[union-attr]
+        for line in _LINE.finditer(block, after_meta):
             lines += 1
-            if lines > _MAX_PREAMBLE_LINES:
+            if lines > _MAX_PREAMBLE_LINES or tried > PREVIEW_ROWS:
                 break
-            if match[1].startswith(b"##") or not match[1].strip(b" \t,;"):
-                continue
-            is_data = len(nearest) > 1 and _DATA_ROW.match(match[1])  # below a header that lacks a column
-            separator, cells, roles, is_header = ("", [], {}, False) if is_data else _recognise(match[1], schema)
-            if separator and (is_header or len(nearest) < 2):  # else a header was seen, and it lacks a column
-                start = at if is_header else start
-                line = 1 + (data.count(b"\n", 0, start) or data.count(b"\r", 0, start))
-                header = list(cells) if is_header else []  # copies, as readers change what `_recognise` caches
-                body = bytes(data[start:]) + (next(source.blocks, b"") if len(data) - start < _PREVIEW_BYTES else b"")
-                layout = Layout(source, separator, dict(roles), header, bytes(data[:start]), body, line)
-                return _allow_row_names(layout) if is_header else _refuse_lost_rows(layout)
-            if not separator and not match[1].startswith(b"# "):
-                nearest = max(nearest, roles, key=len)
-            tried += not match[1].startswith(b"#")
-            if tried > PREVIEW_ROWS:
-                break
-        if len(data) > _MAX_PREAMBLE_BYTES or lines > _MAX_PREAMBLE_LINES:
+            if line[1].strip(b" \t,;") and not line[1].startswith(_META_MARKS):
+                yield line
+                tried += not line[1].startswith(b"#")
+        passed += block
+        if len(passed) > _MAX_PREAMBLE_BYTES or lines > _MAX_PREAMBLE_LINES:
             raise InputError(f"{source.name} has too many header lines: the limit is {_MAX_PREAMBLE_BYTES >> 20} MB.")
         if tried > PREVIEW_ROWS:
-            break
-    raise _unknown(source, schema, bytes(data), nearest)
+            return
 
 
 def roles_in_table(source: Source, schema: Schema) -> dict[str, int]:
@@ -152,9 +178,7 @@ def _recognise(line: bytes, schema: Schema) -> tuple[str, list[str], dict[str, i
     nearest: dict[str, int] = {}
     for separator in separators_of([text]):
         cells = split_line(text.removeprefix("#"), separator)
-        named = [(schema.ranks.get(simplify(cell)), -column) for column, cell in enumerate(cells[:_MOST_NAMED])]
-        ranked = sorted(((found[1], -at, found[0]) for found, at in named if found), reverse=True)
-        roles = {role: column for _, column, role in ranked}
+        roles = schema.roles_of(cells)
         if set(schema.required) <= set(roles):
             return separator, cells, roles, True
         if not text.startswith("#") and (unnamed := schema.headerless(cells, separator)):
@@ -166,9 +190,9 @@ def _recognise(line: bytes, schema: Schema) -> tuple[str, list[str], dict[str, i
 def _allow_row_names(layout: Layout) -> Layout:
     """R writes no name above its row names."""
     width = len(layout.header)
+    if layout.preamble.startswith(b"##") or not any(layout.preview(1)):
+        return layout
     if all(len(row) == width + 1 and row[0].isdigit() and row[-1] for row in layout.preview(3)):
-        if layout.preamble.startswith(b"##") or not any(layout.preview(1)):
-            return layout
         layout.header = ["", *layout.header]
         layout.roles = {role: column + 1 for role, column in layout.roles.items()}
     return layout
@@ -189,7 +213,7 @@ def _unknown(source: Source, schema: Schema, data: bytes, nearest: dict[str, int
     if not data.strip():
         return UnknownFormat(f"{source.name} is empty.")
     if b"\0" in data[:1024]:
-        return UnknownFormat(f"{source.name} is not UTF-8 text. Save it as UTF-8 text or xlsx.")
+        return UnknownFormat(f"{source.name} is not UTF-8 text. Unpack it, or save it as UTF-8 text or xlsx.")
     if data.startswith(b"##fileformat=VCF"):
         line = data.count(b"\n") + data.endswith(b"\r")
         return source.error(line, "the VCF is truncated or malformed: it has no #CHROM header.")
@@ -211,7 +235,7 @@ class Rows:
         self.kept[columns] = np.arange(len(columns))
         needed = [column for role, column in layout.roles.items() if role not in optional]
         self.required = 1 + max([*needed, *extra])
-        self.line = layout.first_line
+        self.line = 1 + (layout.preamble.count(b"\n") or layout.preamble.count(b"\r"))  # where the block begins
         self.ragged = False
 
     def __iter__(self) -> Iterator[Cells]:
@@ -225,26 +249,31 @@ class Rows:
     def error(self, cells: Cells, row: int | np.integer, problem: str) -> InputError:
         return self.layout.source.error(self.line + int(cells.lines[row]), problem)
 
+    def not_a_position(self, cells: Cells, row: int | np.integer, role: str) -> InputError:
+        text = cells.text(row, self.slots[role])[:40]
+        return self.error(cells, row, f"{self.layout.name(role)} is {text!r}, not a whole number below 2.1 billion.")
+
     def positions(self, cells: Cells, role: str, *, may_lack: bool = False) -> tuple[Cells, np.ndarray]:
         """A column of positions, and the cells less any comments and repeats of the header.
 
         With `may_lack`, a position that is left empty or called NA is NOT_AN_INTEGER, and no fault.
         """
-        slot, name = self.slots[role], self.layout.name(role)
+        slot = self.slots[role]
+        name = self.layout.name(role)
         values = cells.integers(slot)
-        skipped = np.flatnonzero(values == NOT_AN_INTEGER)
-        if not len(skipped):
-            return cells, values
         kept = values != NOT_AN_INTEGER
-        for row in skipped:
+        if kept.all():
+            return cells, values
+        for row in np.flatnonzero(~kept):
             text = cells.text(row, slot)
             if text == name and "format" in self.slots:
                 raise self.error(cells, row, "a second header. Give joined VCFs as separate files.")
             line_start = cells.data.rfind(b"\n", 0, cells.starts[row].min() + 1) + 1
-            if text != name and not cells.data.startswith(b"#", line_start):
-                if not (may_lack and text.lower() in MISSING and cells.extents[row] > 1):
-                    raise self.error(cells, row, f"{name} is {text[:40]!r}, not a whole number below 2.1 billion.")
-                kept[row] = True
+            if text == name or cells.data.startswith(b"#", line_start):
+                continue
+            if not (may_lack and text.lower() in MISSING and cells.extents[row] > 1):
+                raise self.not_a_position(cells, row, role)
+            kept[row] = True
         rows = np.flatnonzero(kept)
         return cells.take(rows), values[rows]
 
@@ -268,11 +297,12 @@ class Rows:
             faulty |= cells.extents > width
             short = cells.widths < width
             self.ragged = self.ragged or int(np.count_nonzero(short)) > 1
-            if not self.ragged and len(cells) > 1:
+            lacks_last_break = cells.data.endswith(b"\r")
+            if not self.ragged and (len(cells) > 1 or lacks_last_break):
                 faulty |= short
-            faulty[-1] |= short[-1] and not self.ragged and cells.data.endswith(b"\r")
         if faulty.any():
             row = np.argmax(faulty)
-            found, expected = cells.widths[row], width or self.required
+            found = cells.widths[row]
+            expected = width or self.required
             hint = " The file may be truncated." if found < expected else ""
             raise self.error(cells, row, f"{found} columns where {expected} are expected.{hint}")

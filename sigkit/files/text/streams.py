@@ -23,6 +23,10 @@ ALWAYS_READ_BYTES = 2**26
 DAMAGE: tuple[Any, ...] = (EOFError, OSError, lzma.LZMAError, zlib.error, isal_zlib.error)
 
 
+class Unreadable(InputError):
+    """The file is damaged or locked, so nothing says what it holds."""
+
+
 def local_file(path: PathLike) -> Path:
     """The path of an existing file; never an address."""
     if "://" in str(path):
@@ -60,11 +64,11 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
             with xopen(raw, "rb", threads=0) as stream:
                 yield stream
         if cut_short:
-            raise InputError(f"{path} is truncated: it lacks the end marker of bgzip.")
-    except PermissionError:
-        raise InputError(f"{path} cannot be read: permission denied.") from None
+            raise Unreadable(f"{path} is truncated: it lacks the end marker of bgzip.")
+    except (PermissionError, FileNotFoundError) as error:
+        raise Unreadable(f"{path} cannot be read: {str(error.strerror).lower()}.") from None
     except DAMAGE as error:
-        raise InputError(f"{path} is truncated or damaged: {error}") from None
+        raise Unreadable(f"{path} is truncated or damaged: {error}") from None
 
 
 @contextmanager

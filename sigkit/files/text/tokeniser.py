@@ -1,6 +1,7 @@
 """Locate the wanted cells of a block of text without copying it, and read them by column."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from sigkit.solvers.jit import kernel
 NEWLINE, RETURN, SPACE, QUOTE, HASH, ZERO = b'\n\r "#0'
 COLON, COMMA, POINT, MINUS, PERCENT, LETTER_E = b":,.-%e"
 SUM, WHOLE = -1, -2  # in place of an item of a list: all of them, or the cell with a comma for its decimal point
+LOWER_CASE_BIT = 32
 NOT_AN_INTEGER = -1
 MAX_POSITION = 2**31 - 2**20  # leaves room in an int32 for the alleles that follow
 _MOST_BREAKS = 100  # in one cell
@@ -45,7 +47,8 @@ class Cells:
         starts, ends = np.empty((2, most, int(slots.max()) + 1), np.int32)
         shapes = np.empty((3, most), np.int32)
         rows, lines = _split(as_array(data), ord(separator), slots, required, starts, ends, shapes)
-        return cls(data, starts[:rows], ends[:rows], shapes[0, :rows], shapes[1, :rows], shapes[2, :rows], lines)
+        first_lines, widths, extents = shapes[:, :rows]
+        return cls(data, starts[:rows], ends[:rows], first_lines, widths, extents, lines)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -87,12 +90,16 @@ class Ranges:
 
     def numbers(self, item: np.ndarray | int = WHOLE) -> np.ndarray:
         """An item of each list of numbers, or NaN. A percentage is a fraction."""
-        items = np.zeros(len(self.starts), np.int32) + item
-        return _numbers(as_array(self.data), self.starts, self.ends, items.astype(np.int32, copy=False))
+        return _numbers(as_array(self.data), self.starts, self.ends, np.full(len(self.starts), item, np.int32))
 
     def distinct(self) -> tuple[np.ndarray, list[str]]:
         codes, values = _distinct(self.data, self.starts[:, None], self.ends[:, None], (0,))
         return codes, [value.decode(errors="replace") for value in values]
+
+    def map(self, function: Callable[[str], object], dtype: type) -> np.ndarray:
+        """The function of each cell's text, called once for each distinct text."""
+        codes, texts = self.distinct()
+        return np.array([function(text) for text in texts], dtype)[codes]
 
 
 def _distinct(
@@ -115,9 +122,12 @@ def parse_integer(text: str) -> int:
     if _GROUPED.fullmatch(text):
         text = re.sub(r"\D", "", text)
     # R writes 1e+05 where that is shorter, and exact. 1.23E+08 and 1.23457e+08 have lost digits.
-    short = _EXPONENT.fullmatch(text)
-    is_exact = short and (len(short[1]) >= int(short[2]) or ("e" in text and len(text) <= int(short[2])))
-    if not (is_exact or _PLAIN.fullmatch(text)):
+    if scientific := _EXPONENT.fullmatch(text):
+        exponent = int(scientific[2])
+        is_exact = len(scientific[1]) >= exponent or ("e" in text and len(text) <= exponent)
+    else:
+        is_exact = bool(_PLAIN.fullmatch(text))
+    if not is_exact:
         return NOT_AN_INTEGER
     value = float(text)
     return int(value) if value.is_integer() and value <= MAX_POSITION else NOT_AN_INTEGER
@@ -165,12 +175,14 @@ def _split(
         while True:
             while data[np.uint64(at)] == SPACE:
                 at += 1
-            start, end = at, -1
+            start = at
+            end = -1
             if data[np.uint64(at)] == QUOTE and not is_meta:
                 end, breaks = _closing_quote(data, at, separator, required)
                 line += breaks
                 if end >= 0:
-                    start, at = at + 1, end
+                    start += 1
+                    at = end
             byte = data[np.uint64(at)]
             while byte != separator and (byte > RETURN or (byte != NEWLINE and byte != RETURN)):
                 at += 1
@@ -246,7 +258,8 @@ def _joined(
 def _fields(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, places: np.ndarray) -> np.ndarray:
     found = np.zeros((2, len(starts)), np.int32)
     for row in range(len(starts)):
-        at, skip = starts[row], places[row]
+        at = starts[row]
+        skip = places[row]
         while skip and at < ends[row]:
             skip -= data[at] == COLON
             at += 1
@@ -261,7 +274,8 @@ def _fields(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, places: np.n
 def _numbers(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, items: np.ndarray) -> np.ndarray:
     values = np.full(len(starts), np.nan, np.float32)
     for row in range(len(starts)):
-        at, total = starts[row], 0.0
+        at = starts[row]
+        total = 0.0
         item = 0
         while at < ends[row]:
             end = at
@@ -278,7 +292,8 @@ def _numbers(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, items: np.n
 @kernel
 def _number(data: np.ndarray, start: int, end: int) -> float:
     """The number without a sign that these bytes begin with, or NaN."""
-    value, scale = 0.0, 1.0
+    value = 0.0
+    scale = 1.0
     is_fraction = has_digits = False
     for at in range(start, end):
         byte = data[at]
@@ -288,7 +303,7 @@ def _number(data: np.ndarray, start: int, end: int) -> float:
             has_digits = True
         elif byte == POINT or byte == COMMA:  # noqa: SIM109 (numba)
             is_fraction = True
-        elif byte | 32 == LETTER_E:
+        elif byte | LOWER_CASE_BIT == LETTER_E:
             power = 0
             for digit in data[at + 1 : end]:
                 power = min(10 * power + digit - ZERO, 99) if ZERO <= digit <= ZERO + 9 else power

@@ -47,9 +47,10 @@ def _parse_alleles(ref: str, alts: str, other: str = "") -> tuple[str, list[str]
         return (ref, [ref + indel[2]]) if indel[1] == "+" else (ref + indel[2], [ref])
     is_ref = ref != "NA" and _REFERENCE.fullmatch(ref)
     alleles = [alt.strip() for alt in re.split("[,/]", alts)]
-    return ref.strip("-"), [
-        alt.strip("-") if is_ref and alt != "NA" and _ALTERNATIVE.fullmatch(alt) else ODD + alt for alt in alleles
-    ]
+    for at, alt in enumerate(alleles):
+        is_allele = is_ref and alt != "NA" and _ALTERNATIVE.fullmatch(alt)
+        alleles[at] = alt.strip("-") if is_allele else ODD + alt
+    return ref.strip("-"), alleles
 
 
 COLUMNS = {
@@ -95,9 +96,6 @@ class Calls:
         limits.check_size("samples", len(self.samples))
         return codes
 
-    def contig_codes(self, names: list[str]) -> np.ndarray:
-        return intern(self.contigs, names)
-
     def allele_spans(self, records: list[tuple[bytes, ...]], insertion_offset: int) -> np.ndarray:
         """For records of REF, ALT and any other allele: the code of each one's first ALT, and how many it has."""
         known = self._spans[insertion_offset]
@@ -107,7 +105,8 @@ class Calls:
             self.refs += [ref] * len(alts)
             self.alts += alts
             self.offsets += [0 if ref else insertion_offset] * len(alts)
-        return np.array(divmod(np.fromiter(map(known.__getitem__, records), np.int64, len(records)), 2**32), np.int32)
+        packed = np.fromiter(map(known.__getitem__, records), np.int64, len(records))
+        return np.array(divmod(packed, 2**32), np.int32)
 
     def add(self, **columns: np.ndarray) -> None:
         """Add rows. An empty column is one that they lack."""
@@ -131,8 +130,8 @@ class Calls:
                 for part, size in zip(self._parts, sizes, strict=True)
                 if size
             ]
-            columns[name] = np.concatenate([np.empty(0, _type(name)), *pieces])
-            columns[name] = ranks[columns[name]] if name == "sample" else columns[name]
+            column = np.concatenate([np.empty(0, _type(name)), *pieces])
+            columns[name] = ranks[column] if name == "sample" else column
             columns[name].flags.writeable = False
         return columns
 

@@ -76,7 +76,8 @@ class SampleCells:
 
     def _read_counts(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The reads with the allele and all those counted, in each of the ways that the block writes them."""
-        count, formats = self.numbers, self.formats
+        count = self.numbers
+        formats = self.formats
         if "VD" in formats:  # VarDict
             yield count("VD"), count("DP")
         elif "RD" in formats and "AD" in formats:  # VarScan
@@ -117,9 +118,8 @@ def table_support(cells: Cells, slots: dict[str, int]) -> dict[str, np.ndarray]:
     """Each row's allele fraction and depth. Counts come first, as a table's fraction may be in per cent."""
     given = {}
     for role in slots.keys() & {"depth", "alt reads", "ref reads"}:
-        codes, texts = cells.column(slots[role]).distinct()
-        counts = np.array(list(map(parse_integer, texts)), np.float32)
-        given[role] = np.where(counts == NOT_AN_INTEGER, np.nan, counts)[codes]
+        counts = cells.column(slots[role]).map(parse_integer, np.float32)
+        given[role] = np.where(counts == NOT_AN_INTEGER, np.nan, counts)
     totals = [given["alt reads"] + given["ref reads"]] if given.keys() >= {"alt reads", "ref reads"} else []
     depths = [given["depth"]] if "depth" in given else []
     fractions = [_ratio(given["alt reads"], total) for total in totals + depths if "alt reads" in given]

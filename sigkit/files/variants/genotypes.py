@@ -49,7 +49,8 @@ def carried_alleles(
                 if data[at] == DOT:
                     at += 1
                 else:
-                    allele, begun = 0, at
+                    allele = 0
+                    begun = at
                     while at < end and ZERO <= data[at] <= NINE and allele <= allele_counts[row]:
                         allele = 10 * allele + int(data[at]) - ZERO
                         at += 1

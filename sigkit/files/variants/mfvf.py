@@ -5,7 +5,7 @@ import numpy as np
 from sigkit.channels import SUBSTITUTIONS
 from sigkit.files.text.header import Layout, Rows, UnknownFormat
 from sigkit.files.text.tokeniser import Cells
-from sigkit.files.variants.calls import Calls
+from sigkit.files.variants.calls import Calls, intern
 
 NO_CONTIG = ""
 _BASES = np.frombuffer(b"ACGT", np.uint8)
@@ -52,26 +52,33 @@ def read_mfvf(layout: Layout, calls: Calls) -> None:
 def _features(rows: Rows, cells: Cells) -> np.ndarray:
     """Features x rows, counted from 0."""
     count = len(rows.slots) - 1
-    sizes = [6] + [4] * (count - 2) + [4 if count % 2 else 2]
+    flanks, strands = divmod(count - 1, 2)
+    sizes = [6] + [4] * 2 * flanks + [2] * strands if count > 1 else [_index_size(_MAX_INDEXED_FLANKS)]
     features = np.array([cells.integers(slot) for slot in range(1, count + 1)]) - 1
-    for slot, size in enumerate(sizes if count > 1 else [12 * 16**_MAX_INDEXED_FLANKS], 1):
-        if (faulty := (features[slot - 1] < 0) | (features[slot - 1] >= size)).any():
+    for slot, size in enumerate(sizes, 1):
+        faulty = (features[slot - 1] < 0) | (features[slot - 1] >= size)
+        if faulty.any():
             row = int(np.argmax(faulty))
             problem = f"feature {slot} is {cells.text(row, slot)[:40]!r}, not 1 to {size}."
             raise rows.error(cells, row, problem)
     return features
 
 
+def _index_size(flanks: int) -> int:
+    return 2 * len(SUBSTITUTIONS) * 16**flanks
+
+
 def _unpack(index: np.ndarray) -> np.ndarray:
     """An index runs through strand, substitution, then flanks from the inside out, left first."""
-    flanks = next(n for n in range(1, _MAX_INDEXED_FLANKS + 1) if index.max() < 12 * 16**n)
+    flanks = next(n for n in range(1, _MAX_INDEXED_FLANKS + 1) if index.max() < _index_size(n))
     strand, substitution, *sides = np.unravel_index(index, (2, 6) + (4,) * 2 * flanks)
     features = [substitution, *sides[-2::-2], *sides[1::2]]
     return np.array([*features, strand] if strand.any() else features)
 
 
 def _add(calls: Calls, samples: np.ndarray, features: np.ndarray) -> None:
-    flanks, count = (len(features) - 1) // 2, len(samples)
+    flanks = (len(features) - 1) // 2
+    count = len(samples)
     text = np.full((count, 2 * flanks + 2), ord("N"), np.uint8)
     text[:, :flanks] = _BASES[features[1 : flanks + 1].T]
     text[:, flanks] = np.where(features[0] < 3, ord("C"), ord("T"))
@@ -79,7 +86,7 @@ def _add(calls: Calls, samples: np.ndarray, features: np.ndarray) -> None:
     alleles = calls.allele_spans([tuple(change.encode().split(b">")) for change in SUBSTITUTIONS], 0)[0]
     calls.add(
         sample=samples,
-        contig=calls.contig_codes([NO_CONTIG]).repeat(count),
+        contig=intern(calls.contigs, [NO_CONTIG]).repeat(count),
         pos=np.zeros(count),
         allele=alleles[features[0]],
         fate=np.zeros(count),

@@ -19,14 +19,17 @@ def name_samples(files: list[Survey], sheet: dict[str, list[str]], *, by_file: b
     unnamed = []
     tumours_of = defaultdict(set)  # by the keys of their files
     for file in files:
-        if (column := _name_columns(file, sheet.get(file.name, []))) is None:
+        column = _name_columns(file, sheet.get(file.name, []))
+        if column is None:
             continue
         is_named = column.sample and not is_generic(column.sample, in_table=bool(file.sample_column))
         if is_named and file.content == SOMATIC and not by_file:
             tumours_of[file.label.key].add(column.sample)
         else:
             unnamed.append(column)
-    is_shared = joins and len({column.file.label.key for column in unnamed}) < len(unnamed)
+    keys = [column.file.label.key for column in unnamed]
+    self_named = {file.label.key for file in files if file.content in STRUCTURE and file.sample_column}
+    is_shared = joins and (len(set(keys)) < len(keys) or not self_named.isdisjoint(keys))
     tumours = [column for file in files for column in file.columns if column.role == SOMATIC]
     named = {column.sample for column in tumours} - {""}
     pairs = {} if by_file or not unnamed else _tumours_by_pair(files)

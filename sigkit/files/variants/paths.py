@@ -1,10 +1,10 @@
 """What a file's path says. Pipelines name a file by its sample, and add words for the tool and the stage."""
 
-import itertools
 import os
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from sigkit.files.text.discovery import file_stems, without_suffix
@@ -24,7 +24,7 @@ _STRUCTURE_CALLERS = (
 _OTHER_WORDS = r"""germline loh uncalled diploid_sv hard calls variants? calling annotation recalibrated results? output
     vcf small mutations sorted (?:hg\d\d|mm\d\d)_multianno svs? (?:somatic|diploid|tumor)sv cnvs? cna copynumber
     segments? cncf purity subclones segs? all(?=\.somatic) [a-z]*filter(?:ed)? funcotated cn rearrangements? structural
-    (?:pcawg_)?consensus(?:[._]\d+)+ conf_\d+_to_\d+"""
+    (?:pcawg_)?consensus(?:[._]\d+)+ conf_\d+_to_\d+ (?<=copynumber_)extended"""
 _ANY_WORD = "|".join([*_STAGES, *BY_WORD, _PARTS, *_STRUCTURE_CALLERS.split(), *_OTHER_WORDS.split()])
 # Two letters that open a name, as in HC_1 and CN_1, are a sample's.
 _PIPELINE_WORD = re.compile(rf"(?:^(?![a-z]{{2}}[-_]\d)|[\W_]+)(?:{_ANY_WORD})(?![^\W_])|\.g$", re.IGNORECASE)
@@ -46,7 +46,7 @@ class Label:
     key: str  # the same less the pipeline's words: what the files of one sample share
     path: str = ""  # in lower case
 
-    @property
+    @cached_property
     def words(self) -> list[str]:
         return re.split(r"[\W_]+", self.path)
 
@@ -56,9 +56,9 @@ class Label:
         return re.split(r"[._/]", self.key)[0]
 
     @property
-    def parts(self) -> set[str]:
+    def parts(self) -> frozenset[str]:
         """Words such as snvs and chr7, which mark one part of a sample's calls."""
-        return set(_PART.findall(self.path))
+        return frozenset(_PART.findall(self.path))
 
     @property
     def structure_callers(self) -> set[str]:
@@ -66,7 +66,8 @@ class Label:
 
     @property
     def stage(self) -> int:
-        return sum(_STAGES.get(word, 0) for word in set(self.words)) - 10 * (".g.vcf" in self.path)
+        words = {*self.words, "gvcf"} if ".g.vcf" in self.path else set(self.words)
+        return sum(_STAGES[word] for word in words & _STAGES.keys())
 
     @property
     def is_by_product(self) -> bool:
@@ -88,7 +89,7 @@ class Label:
 
 
 def label_paths(paths: list[Path]) -> dict[Path, Label]:
-    depth = len(Path(os.path.commonpath([path.parent for path in paths])).parts)
+    depth = len(os.path.commonprefix([path.parts[:-1] for path in paths]))  # noqa: RUF071 (of parts, not characters)
     stems = file_stems(paths)
     namesakes = defaultdict(list)
     for path in paths:
@@ -100,8 +101,9 @@ def label_paths(paths: list[Path]) -> dict[Path, Label]:
         shared = set.intersection(*(set(folders) for _, folders in group)) if name else set()
         for path, folders in group:
             own = [folder for folder in folders if folder not in shared]
-            above = filter(None, map(_cleaned, reversed(path.parts[1:-1])))
-            key = "/".join(filter(None, [*own, name])) or next(itertools.chain(above, [stems[path]]))
+            key = "/".join(filter(None, [*own, name]))
+            if not key:  # the nearest folder that is named by more than a pipeline's words
+                key = next(filter(None, map(_cleaned, reversed(path.parts[1:-1]))), stems[path])
             labels[path] = Label(stems[path], key, "/".join(path.parts[depth:]).lower())
     return labels
 

@@ -1,22 +1,25 @@
 """Look at all the files together, and decide which of their columns are read, and as whose."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import pandas as pd
 
 from sigkit.errors import listed
-from sigkit.files.variants import rivals, samples
+from sigkit.files.text.discovery import Files
+from sigkit.files.variants import rivals, samples, structure
 from sigkit.files.variants.naming import name_samples
 from sigkit.files.variants.samples import NORMAL, OTHER, SOMATIC
-from sigkit.files.variants.sources import INDEX, VariantSource, survey_files
-from sigkit.files.variants.survey import REARRANGEMENTS, STRUCTURE, Column, Survey
+from sigkit.files.variants.sources import INDEX, survey_files
+from sigkit.files.variants.survey import COPY_NUMBER, REARRANGEMENTS, STRUCTURE, Column, Survey
 
 GERMLINE = "germline"
 FIELDS = ["file", "column", "caller", "role", "sample", "used", "why"]
 _FEWEST_SITES = 20  # records, all 0/0, that show a lone column to be a control's
+_MOST_SKIPPED = 10  # files that get an alert each
+_PACKED = re.compile(r"(.*\.(?:vcf|maf))(?:\.gz)?\.(?:zip|zst|7z|rar)", re.IGNORECASE)
 
 
 @dataclass
@@ -61,13 +64,15 @@ class FilePlan:
         rows = []
         for column in self.columns():
             file = column.file
-            why = column.why or file.problem.removeprefix(f"{file.name} ") or "nothing speaks against it"
+            problem = file.problem.removeprefix(file.name).lstrip(",: ")
+            reasons = (problem, column.why) if column.role == SOMATIC else (column.why, problem)
+            why = next(filter(None, reasons), "nothing speaks against it")
             heading = file.sample_column or column.name
             rows.append((file.name, heading, file.caller.name, column.role, column.sample, column.used, why))
         return pd.DataFrame(rows, columns=FIELDS).astype(dict.fromkeys(FIELDS, "str") | {"used": bool})
 
 
-def make_plan(source: VariantSource, choice: Choice, keep_columns: Collection[str] = ()) -> FilePlan:
+def make_plan(source: Files, choice: Choice, keep_columns: Collection[str] = ()) -> FilePlan:
     files, sheet = survey_files(source, keep_columns, as_one_sample=choice.name_by_file)
     plan = FilePlan(files, choice)
     if not sheet:
@@ -82,9 +87,15 @@ def make_plan(source: VariantSource, choice: Choice, keep_columns: Collection[st
     by_file = _find_site_lists(plan) or choice.name_by_file
     name_samples(files, sheet, by_file=by_file, joins=not choice.name_by_file)
     _set_aside_normals(plan, declared, paired=not sheet)
-    plan.problems += [column.file.problem for column in plan.columns(SOMATIC) if column.file.problem]
+    structure.keep_last_versions(plan.columns(*STRUCTURE))
+    for role in (COPY_NUMBER, REARRANGEMENTS):
+        plan.alerts += structure.alerts_on(files, role)
+    somatic = plan.files_with(SOMATIC)
     _settle_rivals(plan)
-    _report(plan)
+    plan.problems[:0] = [file.problem for file in somatic if file.problem]  # comparing files may have found more
+    _refuse_what_is_missing(plan)
+    _add_alerts(plan)
+    _add_notes(plan)
     return plan
 
 
@@ -92,10 +103,14 @@ def _set_aside_by_products(plan: FilePlan) -> None:
     """What pipelines leave beside their calls. Among callers' own files, a table counts only if it names samples."""
     files = [file for file in plan.files if file.content != OTHER]
     called = {file.label.root for file in files if file.is_vcf and file.caller.marks}
-    strays: list[str] = []
-    for file in files if len(files) > 1 else ():
+    if len(files) == 1:
+        return
+    strays = []
+    for file in files:
         if file.label.is_by_product or (file.label.is_resource and file.is_vcf and file.columns[0].index is None):
             why = "its name is that of a by-product or a resource"
+        elif called and file.optional and file.is_unreadable:
+            why = ""  # its problem says
         elif called and file.optional and file.content == SOMATIC and not (file.sample_column or file.is_vcf):
             why = "a table that names no sample, among callers' own files"
             if file.label.root not in called:
@@ -142,7 +157,10 @@ def _judge_columns(file: Survey, choice: Choice, declared: samples.Roles, listed
     tumours = [column for column in file.columns if column.role == file.content]
     is_unclear = len(tumours) == len(names) == 2 and len(found) < 2
     if file.content == REARRANGEMENTS:
-        file.columns = [Column(file, role=REARRANGEMENTS)] if is_unclear else file.columns
+        if is_unclear:  # its reader tells the normal by the reads
+            file.columns = [Column(file, role=REARRANGEMENTS)]
+    elif file.problem:
+        return
     elif choice.tumour and not wanted and len(names) > 2:
         file.problem = f"{file.name} has none of the columns given as tumour=. It has {listed(names)}."
     elif is_unclear:
@@ -164,9 +182,11 @@ def _set_aside_germline(plan: FilePlan) -> None:
     read = []
     for file in plan.files_with(SOMATIC, *STRUCTURE):
         if word := file.label.not_somatic:
-            why, is_displaced = f"its name says {word}", bool(plain) or file.content != SOMATIC
+            why = f"its name says {word}"
+            is_displaced = bool(plain) or file.content != SOMATIC
         elif file.content == SOMATIC and is_germline_call(file):
-            why, is_displaced = f"{file.caller.name} lists inherited variants, and has no normal here", has_somatic
+            why = f"{file.caller.name} lists inherited variants, and has no normal here"
+            is_displaced = has_somatic
         else:
             continue
         for column in file.columns:
@@ -190,8 +210,9 @@ def _find_site_lists(plan: FilePlan) -> bool:
     silent = [c for c in genotyped if c.file.starts_uncarried and c.file.silent_columns(_FEWEST_SITES)]
     if not silent:
         return False
-    lists = Counter(frozenset(column.file.head.sites.get("", ())) for column in lone)
-    found = [column for column in silent if lists[frozenset(column.file.head.sites[""])] == 1]
+    sites = {column: frozenset(column.file.head.sites.get("", ())) for column in lone}
+    files_with_sites = Counter(sites.values())
+    found = [column for column in silent if files_with_sites[sites[column]] == 1]
     for column in found:
         column.index = None
         column.why = "its one column is 0/0 throughout, so every site counts"
@@ -213,9 +234,11 @@ def _set_aside_normals(plan: FilePlan, declared: samples.Roles, *, paired: bool)
                 column.set_aside(NORMAL, "it is the normal in another file")
             elif pairs.get(column.sample) == NORMAL:
                 column.set_aside(NORMAL, "its name pairs it with a tumour")
+    if not paired:
+        return
     normals |= {column.file.label.key.partition("_vs_")[2] for column in tumours}
     normals -= {"", *(column.sample for column in plan.used)}
-    for column in plan.columns(*STRUCTURE) if paired else ():
+    for column in plan.columns(*STRUCTURE):
         is_own = len(column.file.columns) == 1 and column.name in normals and not samples.is_generic(column.name)
         if is_own or column.file.label.key in normals:
             column.set_aside(GERMLINE, "its sample is the normal in another file")
@@ -223,16 +246,11 @@ def _set_aside_normals(plan: FilePlan, declared: samples.Roles, *, paired: bool)
 
 def _settle_rivals(plan: FilePlan) -> None:
     """Where a tumour has several files, choose among versions and callers, and join the rest."""
-    if passed_over := rivals.keep_one_structure_file(plan.columns(*STRUCTURE)):
-        plan.alerts.append(
-            f"Not read, as another caller's file was: {listed(passed_over)}. To choose, name the files to read."
-        )
     plan.problems += rivals.keep_callers(plan.used, plan.choice.caller)
     joined = rivals.joined_files(plan.used)
-    for sample, columns in joined.items():
-        clash = rivals.name_call_sets(columns)
-        if clash and not plan.choice.min_callers:
-            plan.problems.append(rivals.describe_clash(sample, columns, clash))
+    clashes = {sample: rivals.name_call_sets(columns) for sample, columns in joined.items()}
+    if not plan.choice.min_callers:
+        plan.problems += rivals.describe_clashes({sample: pair for sample, pair in clashes.items() if pair}, joined)
     if joined:
         plan.notes.append(f"Samples with calls in several files, which were joined: {listed(joined)}.")
     if nested := [sample for sample, columns in joined.items() if rivals.has_excerpt(columns)]:
@@ -242,21 +260,35 @@ def _settle_rivals(plan: FilePlan) -> None:
         )
 
 
-def _report(plan: FilePlan) -> None:
-    """Say what the user may not expect, and refuse if nothing is left to read."""
-    choice, columns, used = plan.choice, plan.columns(), plan.used
-    names = {column.name for column in columns} | {column.sample for column in columns}
-    if choice.normal and not choice.normal & names:  # a mistyped normal would be counted
-        plan.problems.append(f"No VCF has a column {listed(sorted(choice.normal))}, given as normal=. Check it.")
-    unknown = [column.file for column in columns if column.role == OTHER and column.file.problem and not column.why]
-    plan.problems += [file.problem for file in unknown if not file.optional]
-    if not used and not plan.problems:
-        plan.problems.append(_nothing_to_read(columns))
-    if any(column.file.optional for column in used):  # one of the others may be a sample with a faulty header
-        plan.alerts += [f"Skipped: {file.problem}" for file in unknown[:10]]
+def _unrecognised(plan: FilePlan) -> list[Survey]:
+    """The files that were left out for what they lack, and not for what they are."""
+    return [column.file for column in plan.columns(OTHER) if column.file.problem and not column.why]
+
+
+def _names_in(plan: FilePlan) -> set[str]:
+    return {name for column in plan.columns() for name in (column.name, column.sample)}
+
+
+def _refuse_what_is_missing(plan: FilePlan) -> None:
+    normal = plan.choice.normal
+    if normal and normal.isdisjoint(_names_in(plan)):  # a mistyped normal would be counted
+        plan.problems.append(f"No VCF has a column {listed(sorted(normal))}, given as normal=. Check it.")
+    plan.problems += [file.problem for file in _unrecognised(plan) if not file.optional]
+    if not plan.used and not plan.problems:
+        plan.problems.append(_nothing_to_read(plan.columns()))
+
+
+def _add_alerts(plan: FilePlan) -> None:
+    """Say what the user may not expect."""
+    used = plan.used
+    may_be_samples = any(column.file.optional for column in used)  # with faulty headers, as they are named alike
+    skipped = [file for file in _unrecognised(plan) if may_be_samples or file.is_unreadable]
+    plan.alerts += [f"Skipped: {file.problem}" for file in skipped[:_MOST_SKIPPED]]
+    given = (plan.choice.normal | plan.choice.tumour) - {"all"}
     unchosen = {column.sample for column in plan.columns(SOMATIC) if not column.chosen}
     alerts = {
-        "No VCF has a column {}, given as tumour= or normal=.": (choice.normal | choice.tumour) - names - {"all"},
+        "Not read, as they are archives: {}. Unpack them.": _still_packed(plan.files),
+        "No VCF has a column {}, given as tumour= or normal=.": given - _names_in(plan),
         "Mutect2's calls for {} are unfiltered. Give FilterMutectCalls' output.": {
             column.sample for column in used if column.file.is_unfiltered
         },
@@ -269,11 +301,19 @@ def _report(plan: FilePlan) -> None:
         },
     }
     plan.alerts += [sentence.format(listed(sorted(subjects))) for sentence, subjects in alerts.items() if subjects]
+
+
+def _still_packed(files: list[Survey]) -> set[str]:
+    names = {file.short_name.removesuffix(".gz") for file in files}
+    return {packed[0] for packed in map(_PACKED.fullmatch, names) if packed and packed[1] not in names}
+
+
+def _add_notes(plan: FilePlan) -> None:
     unread = defaultdict(list)
     for file in plan.files:
         if not any(column.used for column in file.columns) and file.columns[0].role != INDEX:
             role = next((column.role for column in file.columns if column.role != NORMAL), NORMAL)
-            unread["another caller's" if role == SOMATIC else role].append(Path(file.name).name)
+            unread["another caller's" if role == SOMATIC else role].append(file.short_name)
     plan.notes += [f"Not read as small variants ({role}): {listed(files)}." for role, files in unread.items()]
     if normals := {column.name: None for column in plan.columns(NORMAL) if len(column.file.columns) > 1}:
         plan.notes.append(f"Columns not counted, as normals: {listed(normals)}.")

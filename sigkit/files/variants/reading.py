@@ -16,8 +16,11 @@ def read_calls(plan: FilePlan, rules: Rules, *, with_contexts: bool) -> Calls:
     calls = Calls(with_contexts)
     call_sets: defaultdict[str, dict[str, int]] = defaultdict(dict)  # numbered within each sample
     for file in track(plan.used_files, "Reading variants"):
-        counted = [column for column in file.columns if column.used and plan.choice.min_callers > 1]
-        numbers = [call_sets[c.sample].setdefault(c.call_set, len(call_sets[c.sample])) for c in counted]
+        numbers = []
+        for column in file.columns:
+            if column.used and plan.choice.min_callers > 1:
+                known = call_sets[column.sample]
+                numbers.append(known.setdefault(column.call_set, len(known)))
         with file.layout() as layout:
             if "chrom" in layout.roles:
                 Records(layout, file, calls, rules, numbers).read()

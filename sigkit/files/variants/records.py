@@ -1,8 +1,9 @@
 """Turn the rows of one table of variants into calls."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,7 @@ _NOT_SOMATIC = {
     "validation": ("INVALID", "WILDTYPE", "REDACTED"),
 }
 _REQUIRED = ("sample", "chrom", "pos", "ref", "alt", "other", "format")
+_NOT_SOMATIC_SS = (0, 1, 3)  # wild type, germline, LOH
 _UNCALLED = re.compile(r"\.([/|]\.)?:")
 _NUMBERED_GENOTYPE = re.compile(r"[\d.]+([/|][\d.]+)*")
 _BASE_NUMBERS = np.zeros(256, np.int8)
@@ -39,11 +41,30 @@ class Rules:
     keep_columns: tuple[str, ...] = ()
 
 
+class _Evidence(Enum):
+    """What says that a tumour has an allele."""
+
+    GENOTYPE = auto()
+    READS = auto()
+    BOTH = auto()
+    RECORD = auto()  # it has every one
+
+
+class _Carried(NamedTuple):
+    """For each allele that a column carries: the row of its record, the column, and which ALT it is, from 0."""
+
+    row: np.ndarray
+    column: np.ndarray
+    alt: np.ndarray
+
+
 class Records:
     """Turns the blocks of one table into calls, for the columns or samples that the plan uses."""
 
     def __init__(self, layout: Layout, file: Survey, calls: Calls, rules: Rules, call_sets: list[int]) -> None:
-        self.file, self.calls, self.rules = file, calls, rules
+        self.file = file
+        self.calls = calls
+        self.rules = rules
         self.used = [column for column in file.columns if column.used]
         self.call_sets = np.array(call_sets)  # for each of `used`; empty unless callers are counted
         self.samples = calls.sample_codes([column.sample for column in self.used if column.sample])
@@ -55,7 +76,7 @@ class Records:
         self.absent = np.zeros((max(len(self.tumours), 1), 2), np.int64)  # reference and missing genotypes
         self.passing = {word.upper() for word in (*_PASSED, *(rules.filters or file.caller.passes))}
         self.needs_flag = file.caller.somatic_flag and b"##INFO=<ID=SOMATIC," in layout.preamble
-        self.carried = self._meaning_of_carried(layout)
+        self.evidence = self._evidence(layout)
         # ICGC gives the base after an insertion; MAF and the rest give the base before it.
         self.insertion_offset = int(simplify(layout.name("pos")) != "chromosomestart")
         self.blank_is_gap = simplify(layout.name("ref")) == "genomicwtallele"  # COSMIC
@@ -77,29 +98,32 @@ class Records:
         layout.roles = {role: column for role, column in layout.roles.items() if is_wanted.get(role, True)}
         self.kept: dict[str, str] = {}  # the role that holds each column that the user keeps
         for name in self.rules.keep_columns:
-            for at in [at for at, heading in enumerate(layout.header) if simplify(heading) == simplify(name)][:1]:
+            headings = list(map(simplify, layout.header))
+            if simplify(name) in headings:
+                at = headings.index(simplify(name))
                 self.kept[name] = next((role for role, column in layout.roles.items() if column == at), KEPT + name)
                 layout.roles[self.kept[name]] = at
         optional = tuple(role for role in layout.roles if role not in _REQUIRED)
         return Rows(layout, optional, (*self.normals, *self.tumours))
 
-    def _meaning_of_carried(self, layout: Layout) -> str:
-        """Whether a tumour has an allele by its "genotype", by its "reads", by "both", or "always"."""
+    def _evidence(self, layout: Layout) -> _Evidence:
         columns = self.file.columns
         if self.rules.ignore_genotypes or not self.tumours:
-            return "always"
+            return _Evidence.RECORD
         last = self.tumours[-1]
         if self.file.caller.lacks_genotypes:  # but those that were added later, as in merging files, say more
             keys = next(layout.cells("format"), ("",))[0].split(":")
-            rows = [row for row in layout.preview(20 * (keys[0] == "GT" and "AD" not in keys)) if len(row) > last]
-            return "genotype" if any(CARRIES.match(row[at]) for row in rows for at in self.tumours) else "reads"
+            if keys[0] != "GT" or "AD" in keys:
+                return _Evidence.READS
+            cells = (row[at] for row in layout.preview(20) if len(row) > last for at in self.tumours)
+            return _Evidence.GENOTYPE if any(map(CARRIES.match, cells)) else _Evidence.READS
         if len(self.tumours) == 1 and len(columns) == 2:  # some callers write ./. beside every count of reads
             cells = (row[last] for row in layout.preview() if len(row) > last)
             if all(_UNCALLED.match(cell) and re.search("[1-9]", cell) for cell in cells):
-                return "reads"
+                return _Evidence.READS
         # Mutect2 and SAGE give each tumour of a joint call 0/1, even one with no read of the allele.
-        is_joint = sum(column.role != NORMAL for column in columns) > 1
-        return "both" if is_joint or list(self.file.declared.values()).count(SOMATIC) > 1 else "genotype"
+        is_joint = self.file.is_joint or list(self.file.declared.values()).count(SOMATIC) > 1
+        return _Evidence.BOTH if is_joint else _Evidence.GENOTYPE
 
     def read(self) -> None:
         seen = set(self.samples.tolist())
@@ -123,7 +147,8 @@ class Records:
         codes, names = self.rows.texts(cells, "sample")
         if not self.used[0].name:  # the plan did not list them
             self.samples = self.calls.sample_codes(names)
-            self.call_sets = np.zeros(len(names) * bool(len(self.call_sets)))
+            if len(self.call_sets):
+                self.call_sets = np.zeros(len(names))
             return cells, positions, codes
         places = {column.name: place for place, column in enumerate(self.used)}
         owners = np.array([places.get(name, -1) for name in names], np.int32)[codes]
@@ -135,7 +160,8 @@ class Records:
         first_alleles, alt_counts = self._alleles(cells)
         formats = self._formats(cells)
         genotypes = self._genotype_places(cells, formats, first_alleles)
-        row, column, alt = self._carried(cells, genotypes, alt_counts, self.first_tumour, self.absent)
+        carried = self._carried(cells, genotypes, alt_counts, self.first_tumour, self.absent)
+        row, column, alt = carried
         alleles = first_alleles[row] + alt
         first = np.ones(len(row), bool)
         first[1:] = (row[1:] != row[:-1]) | (column[1:] != column[:-1])
@@ -147,29 +173,23 @@ class Records:
             positions = positions.clip(0)
         fates = fates[row]
         if any(keys not in ([], ["GT"]) for keys in formats.keys) or (self.tumours and b"|" in cells.data):
-            slots = self.first_tumour + column
-            ranges = Ranges(cells.data, cells.starts[row, slots], cells.ends[row, slots])
-            bases = _BASE_NUMBERS[
-                as_array(cells.data).take(cells.starts[row, self.slots["alt"]] + 2 * alt, mode="clip")
-            ]
-            own = SampleCells(ranges, Formats(formats.keys, formats.codes[row]), alt, alt_counts[row], bases)
+            own = self._sample_cells(cells, carried, formats, alt_counts)
             columns = self._judge_cells(own, genotypes[row] == NO_FIELD, fates)
         else:
-            columns = {
-                name: values[row] for name, values in fields.table_support(cells, self.slots).items() if len(values)
-            }
+            support = fields.table_support(cells, self.slots)
+            columns = {name: values[row] for name, values in support.items() if len(values)}
         if "genotype" in self.slots and not self.rules.ignore_genotypes:
-            self._judge_table_genotypes(cells, row, alt, alt_counts, fates)
+            self._judge_table_genotypes(cells, carried, alt_counts, fates)
         if self.normals:
-            _drop(fates, self._in_normal(cells, formats, alt_counts, row, alt), Fate.NOT_SOMATIC)
+            _drop(fates, self._in_normal(cells, carried, formats, alt_counts), Fate.NOT_SOMATIC)
         if "info" in self.slots and alt_counts.max() > 1:
-            self._judge_alleles(cells, np.flatnonzero(alt_counts[row] > 1), row, alt, alleles, fates)
+            self._judge_alleles(cells, carried, alt_counts, alleles, fates)
 
         owners = column if owners is None else owners[row]
         samples = self.samples[owners]
         columns |= {name: values[row] for name, values in self._extras(cells).items()}
         columns["call set"] = self.call_sets[owners] if len(self.call_sets) else self.call_sets
-        columns["contig"] = self.calls.contig_codes([name or "NA" for name in contigs])[contig_codes[row]]
+        columns["contig"] = intern(self.calls.contigs, [name or "NA" for name in contigs])[contig_codes[row]]
         self.calls.add(**columns, sample=samples, pos=positions[row], allele=alleles, fate=fates, first=first)
         if "build" in self.slots:
             self._note_builds(cells, row, samples)
@@ -188,7 +208,7 @@ class Records:
         """What a record's own columns say, for all its samples."""
         fates = np.zeros(len(cells), np.int8)
         if "filter" in self.slots and self.rules.pass_only:
-            _drop(fates, _where(cells.column(self.slots["filter"]), self._fails), Fate.FAILED_FILTER)
+            _drop(fates, cells.column(self.slots["filter"]).map(self._fails, bool), Fate.FAILED_FILTER)
         for role in _NOT_SOMATIC.keys() & self.slots:
             codes, texts = cells.column(self.slots[role]).distinct()
             _drop(fates, np.isin([text.upper() for text in texts], _NOT_SOMATIC[role])[codes], Fate.NOT_SOMATIC)
@@ -197,28 +217,38 @@ class Records:
             _drop(fates, (entries.ends > entries.starts) != self.needs_flag, Fate.NOT_SOMATIC)
         return fates
 
+    def _sample_cells(self, cells: Cells, carried: _Carried, formats: Formats, alt_counts: np.ndarray) -> SampleCells:
+        row, column, alt = carried
+        slots = self.first_tumour + column
+        ranges = Ranges(cells.data, cells.starts[row, slots], cells.ends[row, slots])
+        alt_starts = cells.starts[row, self.slots["alt"]] + 2 * alt  # if each ALT is one base and a comma
+        bases = _BASE_NUMBERS[as_array(cells.data).take(alt_starts, mode="clip")]
+        return SampleCells(ranges, Formats(formats.keys, formats.codes[row]), alt, alt_counts[row], bases)
+
     def _judge_cells(self, own: SampleCells, lacks_genotype: np.ndarray, fates: np.ndarray) -> Columns:
         """Apply each tumour's own reads, filter and somatic status. Returns the columns that its cells give."""
         support = own.support()
         reads = support.pop("reads")
-        if len(reads) and self.carried != "always":
-            is_joint = len(self.tumours) > 1
-            by_reads = self.carried == "both" or (
-                lacks_genotype & (is_joint or ("AD" in own.formats and self.carried == "reads"))
-            )
-            fates[by_reads & ((reads == 0) | (np.isnan(reads) & lacks_genotype & is_joint))] = Fate.NOT_CARRIED
+        if len(reads) and self.evidence is not _Evidence.RECORD:
+            if self.evidence is _Evidence.BOTH or (self.evidence is _Evidence.READS and "AD" in own.formats):
+                fates[reads == 0] = Fate.NOT_CARRIED
+            if len(self.tumours) > 1:  # where nothing else says which of them has it
+                fates[lacks_genotype & ~(reads > 0)] = Fate.NOT_CARRIED
         if "FT" in own.formats and self.rules.pass_only:
-            _drop(fates, _where(own.values("FT"), self._fails), Fate.FAILED_FILTER)
-        if "SS" in own.formats:  # 0 wild type, 1 germline, 3 LOH
-            _drop(fates, np.isin(own.numbers("SS"), (0, 1, 3)), Fate.NOT_SOMATIC)
-        if self.file.caller.phases and b"|" in own.cells.data and (phases := own.phases()).any():
-            support["phase"] = phases
+            _drop(fates, own.values("FT").map(self._fails, bool), Fate.FAILED_FILTER)
+        if "SS" in own.formats:
+            _drop(fates, np.isin(own.numbers("SS"), _NOT_SOMATIC_SS), Fate.NOT_SOMATIC)
+        if self.file.caller.phases and b"|" in own.cells.data:
+            phases = own.phases()
+            if phases.any():
+                support["phase"] = phases
         return support
 
     def _judge_table_genotypes(
-        self, cells: Cells, row: np.ndarray, alt: np.ndarray, alt_counts: np.ndarray, fates: np.ndarray
+        self, cells: Cells, carried: _Carried, alt_counts: np.ndarray, fates: np.ndarray
     ) -> None:
         """A long table has a row for each sample and site. A row cut from a record of several ALTs keeps its GT."""
+        row, _, alt = carried
         codes, genotypes = cells.column(self.slots["genotype"]).distinct()
         for code, genotype in enumerate(genotypes):
             if _NUMBERED_GENOTYPE.fullmatch(genotype):
@@ -228,26 +258,30 @@ class Records:
                 fates[calls[~has_it]] = Fate.NOT_CARRIED if numbers else Fate.NO_GENOTYPE
 
     def _judge_alleles(
-        self, cells: Cells, calls: np.ndarray, row: np.ndarray, alt: np.ndarray, alleles: np.ndarray, fates: np.ndarray
+        self, cells: Cells, carried: _Carried, alt_counts: np.ndarray, alleles: np.ndarray, fates: np.ndarray
     ) -> None:
         """Strelka lists each base seen, with the genotype in INFO. Mutect2 passes a record if any ALT passes."""
-        for call in calls if b"SGT=" in cells.data or b"AS_FilterStatus=" in cells.data else ():
+        if b"SGT=" not in cells.data and b"AS_FilterStatus=" not in cells.data:
+            return
+        row, _, alt = carried
+        for call in np.flatnonzero(alt_counts[row] > 1):
             info = cells.text(row[call], self.slots["info"])
             genotype = re.search(r"SGT=[ACGT]+->([ACGT]+)", info)
-            filters = found[1].split("|") if (found := re.search(r"AS_FilterStatus=([^;]+)", info)) else []
+            status = re.search(r"AS_FilterStatus=([^;]+)", info)
+            filters = status[1].replace("SITE", "").split("|") if status else []
             if genotype and self.calls.alts[alleles[call]] not in genotype[1]:
                 fates[call] = Fate.NOT_CARRIED
-            elif self.rules.pass_only and len(filters) > max(alt[call], 1) and fates[call] == Fate.COUNTED:
-                fates[call] = Fate.FAILED_FILTER * self._fails(filters[alt[call]].replace("SITE", ""))
+            elif self.rules.pass_only and len(filters) > max(alt[call], 1) and self._fails(filters[alt[call]]):
+                fates[call] = fates[call] or Fate.FAILED_FILTER
 
-    def _in_normal(
-        self, cells: Cells, formats: Formats, alt_counts: np.ndarray, row: np.ndarray, alt: np.ndarray
-    ) -> np.ndarray:
+    def _in_normal(self, cells: Cells, carried: _Carried, formats: Formats, alt_counts: np.ndarray) -> np.ndarray:
         """For each of these alleles, whether a normal's genotype has it."""
-        genotypes, uncounted = formats.places("GT"), np.zeros((len(self.normals), 2), np.int64)
-        normal_row, _, normal_alt = self._carried(cells, genotypes, alt_counts, len(self.slots), uncounted)
+        genotypes = formats.places("GT")
+        uncounted = np.zeros((len(self.normals), 2), np.int64)
+        normal = self._carried(cells, genotypes, alt_counts, len(self.slots), uncounted)
         firsts = np.cumsum(alt_counts) - alt_counts
-        return np.isin(firsts[row] + alt, firsts[normal_row] + normal_alt) & (genotypes[row] != NO_FIELD)
+        is_shared = np.isin(firsts[carried.row] + carried.alt, firsts[normal.row] + normal.alt)
+        return is_shared & (genotypes[carried.row] != NO_FIELD)
 
     def _formats(self, cells: Cells) -> Formats:
         if not self.tumours:
@@ -262,10 +296,12 @@ class Records:
 
     def _genotype_places(self, cells: Cells, formats: Formats, first_alleles: np.ndarray) -> np.ndarray:
         """The place of GT in each row's FORMAT, or NO_FIELD where it does not decide."""
-        if self.carried in ("always", "reads"):
+        if self.evidence in (_Evidence.RECORD, _Evidence.READS):
             return np.full(len(cells), NO_FIELD, np.int32)
         places = formats.places("GT")
-        for row in np.flatnonzero(places == NO_FIELD) if len(self.tumours) > 1 else ():
+        if len(self.tumours) == 1:
+            return places
+        for row in np.flatnonzero(places == NO_FIELD):
             if not self.calls.alts[first_alleles[row]].strip("ACGT") and "AD" not in formats.keys[formats.codes[row]]:
                 problem = "with no GT, nothing says which sample carries it. Name one with tumour=."
                 raise self.rows.error(cells, row, problem)
@@ -273,10 +309,11 @@ class Records:
 
     def _carried(
         self, cells: Cells, genotypes: np.ndarray, alt_counts: np.ndarray, first_slot: int, absent: np.ndarray
-    ) -> np.ndarray:
-        """The row, column and ALT index of each allele carried in the columns from `first_slot` on."""
-        most = min(int(alt_counts.sum()) * len(absent), len(cells.data))
-        found = np.empty((3, most + int(alt_counts[genotypes == NO_FIELD].sum()) * len(absent)), np.int32)
+    ) -> _Carried:
+        """The alleles carried in the columns from `first_slot` on."""
+        most_genotyped = min(int(alt_counts.sum()) * len(absent), len(cells.data))
+        ungenotyped = int(alt_counts[genotypes == NO_FIELD].sum()) * len(absent)
+        found = np.empty((3, most_genotyped + ungenotyped), np.int32)
         count, row, column = carried_alleles(
             as_array(cells.data), cells.starts, cells.ends, first_slot, genotypes, alt_counts, found, absent
         )
@@ -284,7 +321,7 @@ class Records:
             name = self.rows.layout.header[[*self.normals, *self.tumours][first_slot - len(self.slots) + column]]
             text = cells.text(row, first_slot + column)[:40]
             raise self.rows.error(cells, row, f"{text!r} is not a valid genotype for {name}.")
-        return found[:, :count]
+        return _Carried(*found[:, :count])
 
     def _extras(self, cells: Cells) -> Columns:
         """For each row: the columns or INFO entries that the user keeps, and where its context is stored."""
@@ -319,11 +356,6 @@ class Records:
             if builds := builds_named(text):
                 for sample in np.unique(samples[codes[row] == code]).tolist():
                     self.calls.builds[sample] |= builds
-
-
-def _where(values: Ranges, test: Callable[[str], bool]) -> np.ndarray:
-    codes, texts = values.distinct()
-    return np.array(list(map(test, texts)), bool)[codes]
 
 
 def _drop(fates: np.ndarray, chosen: np.ndarray, fate: Fate) -> None:

@@ -1,14 +1,28 @@
 """Several files for one tumour: parts to join, versions to choose among, or different callers."""
 
 from collections import defaultdict
-from pathlib import Path
+from typing import NamedTuple
 
 from sigkit.errors import listed
-from sigkit.files.variants.survey import TOTAL_COPIES, Column, Site, Survey
+from sigkit.files.variants.survey import TWIN, Column, Site, Survey
 
-TWIN, COPY = "unfiltered twin", "copy"
+COPY = "copy"
 _MOST_COMPARED = 100  # later files of one tumour
 _REWRITTEN = 0.2  # the share of sites that a later version may write otherwise, as in splitting or aligning alleles
+
+
+class _Maturity(NamedTuple):
+    """How far along its pipeline a file is, by the strongest evidence first."""
+
+    is_filtered: bool
+    is_vcf: bool
+    is_refined: bool
+    stage: int
+    scrutiny: float
+
+    @classmethod
+    def of(cls, file: Survey) -> "_Maturity":
+        return cls(not file.is_unfiltered, file.is_vcf, bool(file.caller.refines), file.label.stage, file.head.scrutiny)
 
 
 def keep_callers(columns: list[Column], callers: frozenset[str]) -> list[str]:
@@ -34,29 +48,6 @@ def joined_files(columns: list[Column]) -> dict[str, list[Column]]:
         if len(group) > 1 and not _are_complementary(group):
             files_of[sample] = _last_versions(group)
     return {sample: group for sample, group in files_of.items() if len(group) > 1}
-
-
-def keep_one_structure_file(columns: list[Column]) -> list[str]:
-    """Of a tumour's files of copy number, and of rearrangements, keep that furthest along its pipeline.
-
-    Files at one stage whose names differ may be parts of a call set, which their reader checks. Returns the names of
-    files that were passed over though they are another caller's.
-    """
-    kept: dict[tuple, list[Survey]] = defaultdict(list)
-    passed_over = []
-    for column in sorted(columns, key=lambda column: -column.file.label.stage):
-        label = column.file.label
-        others = kept[column.role, column.sample or label.key, frozenset(label.parts)]
-        better = [file for file in others if file.label.stage > label.stage or file.label.key == label.key]
-        if not better or column.file in others:
-            others.append(column.file)
-            column.why = "it is read apart from the small variants"
-            continue
-        best = better[0].label
-        if best.structure_callers and label.structure_callers - best.structure_callers and column.role != TOTAL_COPIES:
-            passed_over.append(Path(column.file.name).name)
-        column.set_aside(TWIN, f"{Path(better[0].name).name} is read in its place")
-    return passed_over
 
 
 def is_excerpt(one: Column, other: Column) -> bool:
@@ -92,25 +83,21 @@ def _are_complementary(columns: list[Column]) -> bool:
     return sorted(sorted(column.file.kinds) for column in columns) == [["indels"], ["substitutions"]]
 
 
-def _maturity(column: Column) -> tuple[float, ...]:
-    file = column.file
-    return not file.is_unfiltered, file.is_vcf, bool(file.caller.refines), file.label.stage, file.head.scrutiny
-
-
 def _last_versions(columns: list[Column]) -> list[Column]:
     kept: list[Column] = []
-    maturity = {column: _maturity(column) for column in columns}
+    maturity = {column: _Maturity.of(column.file) for column in columns}
     by_name: dict[tuple, list[Column]] = defaultdict(list)
     for column in sorted(columns, key=maturity.__getitem__, reverse=True):
-        namesakes = by_name[column.file.label.key, frozenset(column.file.label.parts)]
+        file = column.file
+        namesakes = by_name[file.label.key, file.label.parts]
         later = [other for other in kept[:_MOST_COMPARED] if maturity[other] > maturity[column]]
-        better = next((other for other in later if _supersedes(other, column, other in namesakes)), None)
-        same = next((o for o in namesakes if o.file.caller == column.file.caller and _sites(o) == _sites(column)), None)
-        if same and (not better or maturity[same][0] == maturity[column][0]) and not column.file.sample_column:
-            column.set_aside(COPY, f"{Path(same.file.name).name} has the same calls")
+        better = next((other.file for other in later if _supersedes(other, column, other in namesakes)), None)
+        same = next((o.file for o in namesakes if o.file.caller == file.caller and _sites(o) == _sites(column)), None)
+        if same and (not better or same.is_unfiltered == file.is_unfiltered) and not file.sample_column:
+            column.set_aside(COPY, f"{same.short_name} has the same calls")
         elif better:
-            role = TWIN if column.file.is_vcf == better.file.is_vcf else COPY
-            column.set_aside(role, f"{Path(better.file.name).name} is read in its place")
+            role = TWIN if file.is_vcf == better.is_vcf else COPY
+            column.set_aside(role, f"{better.short_name} is read in its place")
         else:
             kept.append(column)
             namesakes.append(column)
@@ -119,19 +106,20 @@ def _last_versions(columns: list[Column]) -> list[Column]:
 
 def _supersedes(later: Column, earlier: Column, is_namesake: bool) -> bool:
     """Whether one file was made from the other: their callers agree, and so do their names or their sites."""
-    made, source = later.file.caller, earlier.file.caller
+    made = later.file.caller
+    source = earlier.file.caller
     is_related = source.name in (made.name, made.refines or made.name)
     may_be_converted = not (made.name and source.name) and (is_namesake or not earlier.file.is_vcf)
     if not (is_related or may_be_converted):
         return False
     is_merged = later.file.is_vcf and is_related and not later.file.label.parts
-    if is_merged and (earlier.file.is_unfiltered > later.file.is_unfiltered or _is_chromosome_of(earlier, later)):
+    was_filtered = earlier.file.is_unfiltered and not later.file.is_unfiltered
+    if is_merged and (was_filtered or _is_chromosome_of(earlier, later)):
         return True  # most pieces of a scattered run lie beyond the first records
-    new, old = later.file.head, earlier.file.head
     if later.file.sample_column and earlier.file.sample_column:  # most samples lie beyond the first records
-        return is_namesake or any(
-            not new.sites[name].isdisjoint(old.sites[name]) for name in new.sites.keys() & old.sites
-        )
+        new = later.file.head.sites
+        old = earlier.file.head.sites
+        return is_namesake or any(not new[name].isdisjoint(old[name]) for name in new.keys() & old)
     if shared := _sites(later) & _sites(earlier):
         is_rewritten = len(_own_sites(later, earlier)) <= _REWRITTEN * len(shared)
         return is_namesake or not earlier.file.is_vcf or is_rewritten
@@ -157,7 +145,8 @@ def name_call_sets(columns: list[Column]) -> list[Column]:
     by_site: dict[str, dict[tuple, Column]] = defaultdict(dict)  # for each caller
     by_kind: dict[str, Column] = {}
     for column in columns:
-        sites, known = _sites(column), by_site[column.call_set]
+        sites = _sites(column)
+        known = by_site[column.call_set]
         sharers = {known[site] for site in sites & known.keys()}
         known.update(dict.fromkeys(sites, column))
         for other in sharers:
@@ -179,22 +168,33 @@ def has_excerpt(columns: list[Column]) -> bool:
 
 
 def _may_be_strangers(one: Column, other: Column) -> bool:
-    (contig, start, end), (other_contig, other_start, other_end) = one.file.head.span, other.file.head.span
+    contig, start, end = one.file.head.span
+    other_contig, other_start, other_end = other.file.head.span
     keys = {one.file.label.key, other.file.label.key}
     is_unexplained = one.file.is_vcf and len(keys) > 1 and not all(one.sample in key for key in keys)
     overlap = contig == other_contig and start < other_end and other_start < end
     return is_unexplained and overlap and _sites(one).isdisjoint(_sites(other))
 
 
-def describe_clash(sample: str, columns: list[Column], clash: list[Column]) -> str:
-    callers = dict.fromkeys(_caller(column.file) for column in columns)
-    files = " and ".join(column.file.name for column in clash)
-    if len(callers) > 1:
-        return (
-            f"{sample!r} has calls from several callers: {listed(callers, 20)} (as in {files}). Choose one with "
-            "caller=, or count the calls that at least n of them make with min_callers=n."
+def describe_clashes(clashes: dict[str, list[Column]], joined: dict[str, list[Column]]) -> list[str]:
+    """A problem for all the tumours that have several callers, and one for those that two files of one caller name."""
+    callers_of = {sample: dict.fromkeys(_caller(column.file) for column in joined[sample]) for sample in clashes}
+    files_of = {sample: " and ".join(column.file.name for column in pair) for sample, pair in clashes.items()}
+    several = [sample for sample in clashes if len(callers_of[sample]) > 1]
+    alike = [sample for sample in clashes if len(callers_of[sample]) == 1]
+    problems = []
+    if several:
+        callers = dict.fromkeys(caller for sample in several for caller in callers_of[sample])
+        problems.append(
+            f"{listed(several)} {'has' if len(several) == 1 else 'have'} calls from several callers: "
+            f"{listed(callers, 20)} (as in {files_of[several[0]]}). Choose one with caller=, or count the calls that "
+            "at least n of them make with min_callers=n."
         )
-    return (
-        f"{files} both name {sample!r}, and cover the same ground. If they are two samples, pass "
-        "name_by_file=True. If they are two callers, count the calls that at least n of them make with min_callers=n."
-    )
+    if alike:
+        others = f" So it is with {listed(alike[1:])}." if alike[1:] else ""
+        problems.append(
+            f"{files_of[alike[0]]} both name {alike[0]!r}, and cover the same ground.{others} If they are two samples, "
+            "pass name_by_file=True. If they are two callers, count the calls that at least n of them make with "
+            "min_callers=n."
+        )
+    return problems

@@ -52,7 +52,8 @@ def declarations(header: str) -> tuple[Roles, dict[str, str]]:
         elif role := role_by_name(fields.get("Genomes", "")):
             roles[column] = role
     for column, role in (("TUMOR", SOMATIC), ("NORMAL", NORMAL)):
-        if len(named := [name for name in roles if roles[name] == role]) == 1:
+        named = [name for name in roles if roles[name] == role]
+        if len(named) == 1:
             aliases.setdefault(column, named[0])
     return roles, {column: name for column, name in aliases.items() if not is_generic(name)}
 
@@ -60,8 +61,8 @@ def declarations(header: str) -> tuple[Roles, dict[str, str]]:
 def role_by_name(name: str) -> str:
     if barcode := _TCGA_TYPE.match(name):
         return NORMAL if barcode[1] == "1" else SOMATIC
-    normal, tumour = _NORMAL_WORD.search(name), _TUMOUR_WORD.search(name)
-    return "" if bool(normal) == bool(tumour) else NORMAL if normal else SOMATIC
+    roles = [role for role, word in ((NORMAL, _NORMAL_WORD), (SOMATIC, _TUMOUR_WORD)) if word.search(name)]
+    return roles[0] if len(roles) == 1 else ""
 
 
 def paired_roles(names: Collection[str]) -> Roles:
@@ -99,7 +100,9 @@ def judge_columns(
         has_solid = any(role == SOMATIC and not _CONTROL_WORD.search(name) for name, role in roles.items())
         if has_tumour or (has_solid and all(map(_CONTROL_WORD.search, unknown))):
             yield "it stands beside a named tumour", dict.fromkeys(unknown, NORMAL)
-        elif (len(pair) == 2 or place is not None) and len(lacking := silent().intersection(unknown)) == 1:
+            return
+        lacking = silent().intersection(unknown) if len(pair) == 2 or place is not None else set()
+        if len(lacking) == 1:
             yield "no genotype of it has an ALT allele", dict.fromkeys(lacking, NORMAL)
         elif len(pair) == 2 and place is not None and file in pair:
             yield "the file is named after the other column", {name: NORMAL for name in pair if name != file}

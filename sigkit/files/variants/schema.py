@@ -5,7 +5,7 @@ import re
 
 from sigkit.files.text.discovery import Source
 from sigkit.files.text.grids import is_number
-from sigkit.files.text.header import CHROMOSOME_NAMES, Layout, Schema, find_layout
+from sigkit.files.text.header import CHROMOSOME_NAMES, PATIENT_NAMES, SAMPLE_NAMES, Layout, Schema, find_layout
 from sigkit.files.variants import mfvf
 
 _ALLELE = re.compile(r"[ACGTN,*-]+", re.IGNORECASE)
@@ -19,15 +19,15 @@ _SAMPLE_NOUNS = (
     "tumor tumour tumorsample sample specimen biopsy clone patient donor case subject individual participant"
 )
 _NAME_NOUNS = "id name barcode code label number no identifier uuid"
+_COMPOUND_NAMES = " ".join(map("".join, itertools.product(_SAMPLE_NOUNS.split(), _NAME_NOUNS.split())))
 
 
 def _vcf_roles(cells: list[str]) -> dict[str, int] | None:
     """The roles, if these cells are a record of a VCF."""
     if len(cells) < 5 or not is_number(cells[1]) or not all(map(_ALLELE.fullmatch, cells[3:5])):
         return None
-    if _FORMAT.fullmatch(cells[8]) if len(cells) > 8 else _VCF_ID.fullmatch(cells[2]):
-        return {role: at for role, at in _VCF_ROLES.items() if at < len(cells)}
-    return None
+    is_record = _FORMAT.fullmatch(cells[8]) if len(cells) > 8 else _VCF_ID.fullmatch(cells[2])
+    return {role: at for role, at in _VCF_ROLES.items() if at < len(cells)} if is_record else None
 
 
 def _headerless(cells: list[str], separator: str) -> dict[str, int] | None:
@@ -49,16 +49,10 @@ def _headerless(cells: list[str], separator: str) -> dict[str, int] | None:
     return mfvf.roles(cells, separator)
 
 
-SAMPLE_NAMES = (
-    "tumorsamplebarcode tumoursamplebarcode icgcsampleid sample sampleid samplename sampleids samples tumorsample "
-    "tumoursample tumorsampleid tumorid tumourid tumorname samplebarcode specimen specimenid aliquotid modelid "
-    "depmapid cellline tumor tumour icgcdonorid patient patientid donor donorid case caseid subject subjectid "
-    "individual " + " ".join(map("".join, itertools.product(_SAMPLE_NOUNS.split(), _NAME_NOUNS.split())))
-)
 VARIANTS = Schema(
     "a VCF, BCF, MAF, ICGC, MPF or MFVF file, or a table of variants",
     {
-        "sample": " ".join(dict.fromkeys(SAMPLE_NAMES.split())),
+        "sample": f"{SAMPLE_NAMES} tumor tumour {PATIENT_NAMES} {_COMPOUND_NAMES}",
         "chrom": CHROMOSOME_NAMES,
         "pos": "startposition chromosomestart genomestart pos position posstart startpos start genomicposition",
         "ref": "referenceallele referencegenomeallele genomicwtallele ref refallele reference refbase wt wtallele",
@@ -107,14 +101,15 @@ def _name_embedded_vcf(layout: Layout) -> None:
     starts = [at for at, name in enumerate(layout.header) if name.lower().startswith("otherinfo")]
     if not starts and (layout.header or "format" not in layout.roles):
         return
-    places = ((row, at) for row in layout.preview(5) for at in (range(starts[0], len(row)) if starts else [0]))
-    for row, start in places:
-        if roles := _vcf_roles(row[start:]):
-            unnamed = [f"column {at + 1}" for at in range(start + len(_VCF_HEADER), len(row))]
-            layout.header = [*layout.header, *[""] * start][:start] + _VCF_HEADER[: len(row) - start] + unnamed
-            named = {"sample": layout.roles["sample"]} if "sample" in layout.roles else {}
-            layout.roles = named | {role: start + at for role, at in roles.items()}
-            return
+    for row in layout.preview(5):
+        for start in range(starts[0], len(row)) if starts else [0]:
+            if roles := _vcf_roles(row[start:]):
+                before = (layout.header + [""] * start)[:start]
+                unnamed = [f"column {at + 1}" for at in range(start + len(_VCF_HEADER), len(row))]
+                layout.header = before + _VCF_HEADER[: len(row) - start] + unnamed
+                named = {"sample": layout.roles["sample"]} if "sample" in layout.roles else {}
+                layout.roles = named | {role: start + at for role, at in roles.items()}
+                return
 
 
 def _genotype_columns(layout: Layout) -> list[int]:
@@ -129,7 +124,8 @@ def _genotype_columns(layout: Layout) -> list[int]:
     rows = [row for row in layout.preview(8) if len(row) > at]
     if not rows:
         return columns[:2] if named == [0, 1] else columns
-    if all(len(r) > columns[-1] and "/" in r[columns[-1]] and _is_sample_cell(r[at], r[columns[-1]]) for r in rows):
+    last = columns[-1]
+    if all(len(row) > last and "/" in row[last] and _is_sample_cell(row[at], row[last]) for row in rows):
         return columns
     for index, column in enumerate(columns[1:], 1):
         is_pair = index == 1 and index in named
@@ -142,4 +138,4 @@ def _is_sample_cell(keys: str, cell: str) -> bool:
     """A sample may leave out its last values, though with one alone it cannot be told from an annotation."""
     if keys.split(":")[0] == "GT":
         return bool(re.match(r"\.|[/|]?[\d.]+[/|:]|\d$", cell))
-    return cell == "." or (bool(re.match(r"[\d.]", cell)) and min(keys.count(":"), 1) <= cell.count(":"))
+    return cell == "." or (bool(re.match(r"[\d.]", cell)) and (":" in cell or ":" not in keys))

@@ -1,35 +1,32 @@
 """The files that a source stands for, each surveyed: those of folders and globs, or those that a sheet lists."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
 from sigkit import limits
 from sigkit.errors import InputError
 from sigkit.files.text import discovery
-from sigkit.files.text.grids import WORKBOOKS, read_sheet, workbook_sheets
+from sigkit.files.text.grids import is_workbook, read_sheet, workbook_sheets
 from sigkit.files.text.header import simplify
 from sigkit.files.text.streams import local_file
 from sigkit.files.variants.paths import Label, label_paths
-from sigkit.files.variants.samples import OTHER, SOMATIC
-from sigkit.files.variants.schema import SAMPLE_NAMES, VARIANTS
+from sigkit.files.variants.samples import OTHER
+from sigkit.files.variants.schema import VARIANTS
 from sigkit.files.variants.survey import Column, Survey
 from sigkit.progress import track
-from sigkit.storage import PathLike
 
-VariantSource: TypeAlias = PathLike | Iterable[PathLike] | pd.DataFrame
 INDEX = "index"
 _PATH_NAMES = "vcf vcfpath vcffile maf path filepath file filename"
 _LARGEST_SHEET = 2**25  # bytes
 
 
 def survey_files(
-    source: VariantSource, keep_columns: Collection[str], *, as_one_sample: bool
+    source: discovery.Files, keep_columns: Collection[str], *, as_one_sample: bool
 ) -> tuple[list[Survey], dict[str, list[str]]]:
     """A survey of each file; and if the source is a sheet, the samples that it gives each file."""
     if isinstance(source, pd.DataFrame):
@@ -44,14 +41,19 @@ def survey_files(
     return files, sheet
 
 
+def tables_in(path: Path) -> list[Survey]:
+    """A survey of one file, or of each sheet of a workbook. No other file is opened."""
+    return _survey({path: False}, as_one_sample=False)
+
+
 def holds_calls(path: Path) -> bool:
-    """Whether a file holds variants, segments or junctions. No other file is opened."""
-    return any(file.content != OTHER for file in _survey({path: False}, False))
+    """Whether a file holds variants, segments or junctions."""
+    return any(table.content != OTHER for table in tables_in(path))
 
 
 def lists_files(path: Path) -> bool:
-    """Whether a file would be read as a sheet of other files. None of those is opened."""
-    return all(_listing_columns(_as_sheet(_survey({path: False}, False)[0])))
+    """Whether a file would be read as a sheet of other files."""
+    return all(_listing_columns(_as_sheet(tables_in(path)[0])))
 
 
 def _as_sheet(file: Survey) -> pd.DataFrame:
@@ -64,51 +66,59 @@ def _as_sheet(file: Survey) -> pd.DataFrame:
 
 def _survey(found: dict[Path, bool], as_one_sample: bool) -> list[Survey]:
     tables = [path for path, optional in found.items() if discovery.may_be_table(path, optional)]
-    labels = label_paths(tables) if tables else {}
+    labels = label_paths(tables)
     files = []
     for path, optional in track(found.items(), "Looking at the files"):
-        opener = partial(discovery.file_source, path, "")
-        if path not in labels:
-            file = Survey(path, str(path), Label("", ""), opener, optional=True, content=OTHER)
-            is_index = path.name.endswith(discovery.INDEX_SUFFIXES)
-            file.columns = [Column(file, role=INDEX if is_index else OTHER, why="its name says so")]
+        label = labels.get(path)
+        file = Survey(path, str(path), label or Label("", ""), partial(discovery.file_source, path), optional)
+        if label is None:
+            role = INDEX if path.name.endswith(discovery.INDEX_SUFFIXES) else OTHER
+            file.content = OTHER
+            file.columns = [Column(file, role=role, why="its name says so")]
             files.append(file)
-        elif path.suffix.lower() in WORKBOOKS:
-            files += _workbook(path, labels[path], optional, as_one_sample)
         else:
-            files.append(Survey(path, str(path), labels[path], opener, optional).look(as_one_sample=as_one_sample))
+            sheets = _sheets(file, path, as_one_sample) if is_workbook(path) else []
+            files += sheets or [file.look(as_one_sample=as_one_sample)]
     return files
 
 
-def _workbook(path: Path, label: Label, optional: bool, as_one_sample: bool) -> list[Survey]:
-    """Every sheet is a table. Where several hold variants, each one's title may name its sample."""
-    sheets = dict(workbook_sheets(path)) or {"": []}
+def _sheets(workbook: Survey, path: Path, as_one_sample: bool) -> list[Survey]:
+    """Every sheet is a table. Where several hold the same, each one's title may name its sample."""
+    try:
+        sheets = dict(workbook_sheets(path))
+    except InputError:  # which the workbook's own survey will note
+        return []
     files = {}
     for title, rows in sheets.items():
         name = f"{path}, sheet {title}" if len(sheets) > 1 else str(path)
-        opener = partial(discovery.sheet_source, name, rows)
-        files[title] = Survey(path, name, label, opener, optional or len(sheets) > 1).look(as_one_sample=as_one_sample)
-    if sum(file.content == SOMATIC for file in files.values()) > 1:
-        for title, file in files.items():
+        opener = partial(discovery.text_source, name, discovery.sheet_text(rows))
+        optional = workbook.optional or len(sheets) > 1
+        files[title] = Survey(path, name, workbook.label, opener, optional).look(as_one_sample=as_one_sample)
+    contents = Counter(file.content for file in files.values())
+    for title, file in files.items():
+        if contents[file.content] > 1:
+            label = file.label
             file.label = Label(f"{label.stem}/{title}", f"{label.key}/{title}", f"{label.path}/{title.lower()}")
     return list(files.values())
 
 
 def _frame(frame: pd.DataFrame, keep_columns: Collection[str]) -> Survey:
     limits.check_size("mutations", len(frame))
-    if any(simplify(name) in VARIANTS.ranks for name in frame.index.names):
+    if any(map(VARIANTS.role_of, frame.index.names)):
         frame = frame.reset_index(allow_duplicates=True)
-    roles = [VARIANTS.ranks.get(simplify(name), ("",))[0] for name in frame.columns]
+    roles = [VARIANTS.role_of(name) for name in frame.columns]
     if "sample" in roles and "format" not in roles:  # the other columns need not be written out
         kept = set(map(simplify, keep_columns))
         frame = frame.loc[:, [bool(role) or simplify(name) in kept for role, name in zip(roles, frame, strict=True)]]
     return Survey(None, "The DataFrame", Label("sample", "sample"), partial(discovery.frame_source, frame))
 
 
-def _listing_columns(sheet: pd.DataFrame) -> list[list[str]]:
+def _listing_columns(sheet: pd.DataFrame) -> tuple[list[str], list[str]]:
     """A sheet's columns of samples, and its columns of paths."""
     headings = {simplify(name): name for name in sheet.columns}
-    return [[headings[n] for n in names.split() if n in headings] for names in (SAMPLE_NAMES, _PATH_NAMES)]
+    samples = [headings[name] for name in VARIANTS.names["sample"].split() if name in headings]
+    paths = [headings[name] for name in _PATH_NAMES.split() if name in headings]
+    return samples, paths
 
 
 def _listed_files(sheet: pd.DataFrame, folder: Path) -> dict[str, list[str]]:

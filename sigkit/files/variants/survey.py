@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -15,20 +15,26 @@ from sigkit.errors import InputError, listed
 from sigkit.files.builds import contig_key
 from sigkit.files.junctions import BEDPE
 from sigkit.files.segments import COPY_ROLES, SEGMENT_TABLE
-from sigkit.files.text.discovery import Source
+from sigkit.files.text.discovery import Source, text_source
 from sigkit.files.text.grids import is_number, refuse_repeats
 from sigkit.files.text.header import Layout, Rows, UnknownFormat, roles_in_header, roles_in_table, simplify
+from sigkit.files.text.streams import Unreadable
 from sigkit.files.text.tokeniser import Cells
 from sigkit.files.variants import callers, mfvf, samples
 from sigkit.files.variants.fields import Formats
 from sigkit.files.variants.paths import Label
-from sigkit.files.variants.samples import OTHER, SOMATIC
+from sigkit.files.variants.samples import NORMAL, OTHER, SOMATIC
 from sigkit.files.variants.schema import VARIANTS, find_variants
 
 COPY_NUMBER, TOTAL_COPIES, REARRANGEMENTS = STRUCTURE = "copy number", "total copy number", "rearrangements"
+TWIN = "unfiltered twin"
 Site = tuple[str, int, str]  # contig, position and ALT
-HEAD_BYTES, _KEPT_BYTES = 2**16, 2**14
-_COMPARED_BYTES, _COMPARED_ROWS = 2**19, 2000
+_HEAD_BYTES = 2**16
+_KEPT_BYTES = 2**14
+_COMPARED_BYTES = 2**19
+_COMPARED_ROWS = 2000
+_PLACE_ROLES = ("sample", "chrom", "pos", "ref", "alt")
+_SPREADSHEET_MARKS = re.compile(r'^"|"?[\t,;]*\r?$', re.MULTILINE)
 _CONTIG_LINES = re.compile(rb"##contig=[^\n]*\n(?:##contig=[^\n]*\n)*")
 _STRUCTURAL_CALLER = re.compile(r"GenerateSVCandidates|##gridssVersion|##esveeVersion|##INFO=<ID=(SVMETHOD|MATEID),")
 _STRUCTURAL_ALLELE = re.compile(r"<(?!NON_REF|\*)|[][]|^\.\w|\w\.$")
@@ -51,7 +57,7 @@ class Column:
     role: str = SOMATIC
     why: str = ""
     sample: str = ""
-    chosen: bool = True  # false if the user chose another caller
+    chosen: bool = True  # false if another caller was chosen
     call_set: str = ""  # shared by the files that one run of one caller wrote
 
     @property
@@ -78,18 +84,16 @@ class Head:
         slots = rows.slots
         if not len(cells):
             return head
-        codes, alleles = cells.column(slots["alt"]).distinct()
         contigs, names = rows.texts(cells, "chrom", may_lack=True)
         keys = np.array(list(map(contig_key, names)), object)[contigs]
-        alts = np.array(alleles, object)[codes]
+        alts = cells.column(slots["alt"]).map(str, object)
         owners, names = rows.texts(cells, "sample") if "sample" in slots else (np.zeros(len(cells), int), [""])
         for owner, name in enumerate(names):
             own = owners == owner
             head.sites[name] = set(zip(keys[own], positions[own].tolist(), alts[own], strict=True))
         head.span = keys[0], int(positions[contigs == 0].min()), int(positions[contigs == 0].max())
         if "filter" in slots:
-            codes, values = cells.column(slots["filter"]).distinct()
-            head.scrutiny = np.array([{".": 0, "PASS": 1}.get(value, 2) for value in values])[codes].mean()
+            head.scrutiny = cells.column(slots["filter"]).map(lambda text: {".": 0, "PASS": 1}.get(text, 2), int).mean()
         return head
 
 
@@ -110,12 +114,26 @@ class Survey:
     aliases: dict[str, str] = field(default_factory=dict)
     sample_column: str = ""  # the heading of a table's column of samples
     program: list[str] = field(default_factory=list)  # the first ##source of its header, if it has one
+    is_unreadable: bool = False  # from its start, so that it may hold anything
     is_vcf: bool = False
     is_unfiltered: bool = False
     has_unknown_columns: bool = False
     whole: Layout | None = None  # a small file is not opened twice
     starts_unnamed: bool = False  # the first row of its column of samples has a placeholder
     starts_uncarried: bool = False  # its one sample lacks the first record's alleles
+
+    @property
+    def short_name(self) -> str:
+        return self.name.rpartition("/")[2]
+
+    @property
+    def is_joint(self) -> bool:
+        """Whether it lists the calls of several tumours."""
+        return sum(column.role != NORMAL for column in self.columns) > 1
+
+    @property
+    def is_chosen(self) -> bool:
+        return all(column.chosen for column in self.columns)
 
     @contextmanager
     def layout(self, block_bytes: int = 0) -> Iterator[Layout]:
@@ -128,20 +146,28 @@ class Survey:
 
     def look(self, *, as_one_sample: bool) -> "Survey":
         try:
-            source = self.open(HEAD_BYTES)
+            source = self.open(_HEAD_BYTES)
             with closing(source.blocks):
-                if not self._opens_as_structure(source):  # which spares a search for variants
-                    layout, genotypes = find_variants(source)
-                    self._describe(layout, genotypes, as_one_sample)
-                    is_small = len(layout.preamble) + len(layout.body) < _KEPT_BYTES
-                    self.whole = layout if is_small and not next(source.blocks, None) else None
+                self._look_at(source, as_one_sample)
         except InputError as error:
+            self.is_unreadable = isinstance(error, Unreadable)
             self.content = self._other_table() if isinstance(error, UnknownFormat) else SOMATIC
             self.problem = "" if self.content in STRUCTURE else str(error)
         self.columns = self.columns or [Column(self)]
         for column in self.columns:
             column.role = self.content
         return self
+
+    def _look_at(self, source: Source, as_one_sample: bool) -> None:
+        start, *more = source.peek()
+        if self._opens_as_structure(start[: start.find(b"\n") + 1]):  # which spares a search for variants
+            if not more and not source.is_frame:
+                self.open = partial(text_source, self.name, start)
+            return
+        layout, genotypes = find_variants(source)
+        self._describe(layout, genotypes, as_one_sample)
+        if not more and len(start) < _KEPT_BYTES:
+            self.whole = layout
 
     def _describe(self, layout: Layout, genotypes: list[int], as_one_sample: bool) -> None:
         if "chrom" not in layout.roles:
@@ -150,6 +176,8 @@ class Survey:
             return
         first = next(layout.preview(1), [])
         header = _CONTIG_LINES.sub(b"", layout.preamble).decode(errors="replace")
+        if header.partition("\n")[0].rstrip("\r").endswith(layout.separator):
+            header = _SPREADSHEET_MARKS.sub("", header)
         self.is_vcf = "info" in layout.roles and "sample" not in layout.roles
         first_record = "\t".join(first[:20]) if self.is_vcf else ""
         self.caller = callers.recognise(header + first_record, self.label.words)
@@ -165,7 +193,7 @@ class Survey:
         elif "sample" in layout.roles:
             self.sample_column = layout.name("sample")
             self.starts_unnamed = any(samples.is_generic(n, in_table=True) for (n,) in layout.cells("sample", rows=1))
-            named = [name for name in layout.header if VARIANTS.ranks.get(simplify(name), ("",))[0] == "sample"]
+            named = [name for name in layout.header if VARIANTS.role_of(name) == "sample"]
             if simplify(self.sample_column) in ("tumor", "tumour") and len(named) > 1:  # it may be the cancer's type
                 raise InputError(f"{self.name}: any of {listed(named)} may name the samples. Rename one 'sample'.")
         elif not as_one_sample:
@@ -193,15 +221,14 @@ class Survey:
             return OTHER
         return REARRANGEMENTS if alleles and content == SOMATIC else content
 
-    def _opens_as_structure(self, source: Source) -> bool:
-        line = source.peek()[0].partition(b"\n")[0]
+    def _opens_as_structure(self, line: bytes) -> bool:
         if line.startswith(b"##") or (roles_in_header(line, VARIANTS) and "bedpe" not in self.label.words):
             return False
         return any(self._holds_structure(roles_in_header(line, schema)) for schema in (BEDPE, SEGMENT_TABLE))
 
     def _other_table(self) -> str:
         for schema in (BEDPE, SEGMENT_TABLE) if "bedpe" in self.label.words else (SEGMENT_TABLE, BEDPE):
-            if self._holds_structure(roles_in_table(self.open(HEAD_BYTES), schema)):
+            if self._holds_structure(roles_in_table(self.open(_HEAD_BYTES), schema)):
                 return self.content
         return OTHER
 
@@ -217,13 +244,21 @@ class Survey:
         self.sample_column = "sample" if "sample" in roles else ""
         return True
 
+    @contextmanager
+    def _noting_faults(self) -> Iterator[None]:
+        """Make a fault further down the file its `problem`, so that the plan can still be made and list it."""
+        try:
+            yield
+        except InputError as error:
+            self.problem = str(error)
+
     def list_samples(self) -> None:
         """Read a table's column of samples to its end, and give each sample a row of the plan."""
         names: dict[str, None] = {}
-        with self.layout() as layout:
+        with self._noting_faults(), self.layout() as layout:
             if "chrom" not in layout.roles:
                 return
-            layout.roles = {role: layout.roles[role] for role in ("sample", "chrom", "pos", "ref", "alt")}
+            layout.roles = {role: layout.roles[role] for role in _PLACE_ROLES}
             rows = Rows(layout)
             for block in rows:
                 cells, _ = rows.positions(block, "pos", may_lack=True)
@@ -234,7 +269,7 @@ class Survey:
     def silent_columns(self, fewest_records: int = 1) -> set[str]:
         """The columns that are genotyped as reference, and have no ALT allele in any record."""
         counts = dict.fromkeys(range(len(self.columns)), 0)
-        with self.layout(HEAD_BYTES) as layout:
+        with self._noting_faults(), self.layout(_HEAD_BYTES) as layout:
             rows = Rows(layout, extra=tuple(column.index or 0 for column in self.columns))
             for cells in rows:
                 codes, keys = rows.texts(cells, "format")
@@ -251,21 +286,25 @@ class Survey:
     def _first_records(self) -> Iterator[tuple[Rows, Cells, np.ndarray]]:
         """Once, unless there are none: the table, its first records and their positions."""
         with self.layout(_COMPARED_BYTES) as layout:
-            rows = Rows(layout, optional=tuple(layout.roles.keys() - {"sample", "chrom", "pos", "ref", "alt"}))
+            rows = Rows(layout, optional=tuple(layout.roles.keys() - _PLACE_ROLES))
             for block in itertools.islice(rows, 1 if "pos" in layout.roles else 0):
                 yield rows, *rows.positions(block.take(slice(_COMPARED_ROWS)), "pos", may_lack=True)
 
     @cached_property
     def head(self) -> Head:
-        return next(itertools.starmap(Head.of, self._first_records()), Head())
+        with self._noting_faults():
+            for rows, cells, positions in self._first_records():
+                return Head.of(rows, cells, positions)
+        return Head()
 
     @cached_property
     def kinds(self) -> set[str]:
         """Whether the first records have substitutions, and indels. Callers of either write a few longer swaps."""
         sizes = set()
-        for rows, cells, _ in self._first_records():
-            for ref, alt in cells.distinct(rows.slots["ref"], rows.slots["alt"])[1]:
-                sizes.add((len(ref.strip(b"-")), len(alt.split(b",")[0].strip(b"-"))))
+        with self._noting_faults():
+            for rows, cells, _ in self._first_records():
+                for ref, alt in cells.distinct(rows.slots["ref"], rows.slots["alt"])[1]:
+                    sizes.add((len(ref.strip(b"-")), len(alt.split(b",")[0].strip(b"-"))))
         return {"substitutions" if ref == alt else "indels" for ref, alt in sizes if ref != alt or ref == 1}
 
 
