@@ -9,8 +9,9 @@ demo: .venv/for-reports
 
 install: .venv/for-everything
 
+# tests/launch runs the evaluate notebook on a smaller grid than its own.
 test: .venv/for-development
-	$(BIN)/pytest -n auto --dist loadscope --nbval-lax --nbval-current-env tests notebooks
+	$(BIN)/pytest -n auto --dist loadscope --nbval-lax --nbval-current-env tests notebooks --ignore notebooks/evaluate.ipynb
 
 lint: .venv/for-development
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 import hashlib
 import io
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -103,21 +104,23 @@ def test_one_stage_feeds_the_next(command, tmp_path):
     assert (fit.exposures.shape, fit.parameters["cutoff"]) == ((30, 12), 0.3)
 
 
+def test_the_quick_study_on_a_small_grid_runs_every_part_and_draws_every_figure(command, tmp_path):
+    grid = ["--profiles", "melanoma", "--samples", "8,10", "--mutations", "200,500", "--grid", "cross"]
+    done = command("evaluate", *grid, "--replicates", "1", "--workers", "1", "--out", tmp_path)
+    assert done.returncode == 0, done.stderr
+    study = sigkit.load_study(tmp_path)
+    methods = study.coverage.groupby("part")["method"].nunique().to_dict()
+    assert methods == {"recovery": 4, "rank": 4, "refit": 4, "reconstruction": 4, "timing": 8}
+    assert study.failures.empty
+    page = (tmp_path / "report.html").read_text().partition("</main>")[0]
+    figures = {f"Fig {number}" for number in range(1, 11)} | {f"S{number}" for number in range(1, 7)}
+    assert set(re.findall(r'\((Fig \d+|S\d)\)"', page)) == figures
+    assert 'class="finding">Told the number of signatures' in page and "No results" not in page
+
+
 def test_plain_papermill_runs_a_notebook(tmp_path):
     notebook = resources.folder("notebooks") / "refit.ipynb"
-    words = [
-        notebook,
-        tmp_path / "done.ipynb",
-        "-p",
-        "method",
-        "cone",
-        "-p",
-        "cosmic",
-        "3.3",
-        "-p",
-        "out",
-        "2024",
-    ]
+    words = [notebook, tmp_path / "done.ipynb", "-p", "method", "cone", "-p", "cosmic", "3.3", "-p", "out", "2024"]
     with resources.kernel_environment() as environment:
         done = subprocess.run(
             [sys.executable, "-m", "papermill", *words], env=environment, cwd=tmp_path, capture_output=True, text=True
