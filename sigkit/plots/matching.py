@@ -154,12 +154,16 @@ def cutoff_ranges(
     held = {"condition": {"test": _REACHES_H, "value": 1}, "value": 0.25}
     line = {"type": "rule", "color": theme.ALERT, "strokeWidth": 2}
     ink = {"condition": {"test": f"{_REACHES_H} || {_IS_MIX}", "value": theme.INK}, "value": theme.ALERT}
+    # Vega sizes a chart once, so a hidden point keeps room for the longest label that another h would show.
+    letters = max(len(text) for text in [*table["label"], *(f"a mix of {mix}" for mix in table["mix"])])
+    spacer = {"type": "point", "opacity": 0, "x": width + 8 + 6 * letters, "y": 0}
     label = {"value": {"expr": f"!({_REACHES_H}) && {_IS_MIX} ? 'a mix of ' + datum.mix : datum.label"}}
     return theme.layers(
         marks(table, {"type": "bar", "color": theme.GRID}, x=x, x2={"field": "end"}, y=y),
         marks(table, {"type": "bar"}, x=x, x2={"field": "cosine"}, y=y, fill=theme.literal("colour"), opacity=held),
         marks(table, theme.beside(width, fontSize=11), y=y, text=label, color=ink),
-        marks(pd.DataFrame({"line": [1]}), line, x={"datum": {"expr": "h"}, "type": "quantitative"}),
+        marks(table.head(1), spacer),
+        marks(table.head(1), line, x={"datum": {"expr": "h"}, "type": "quantitative"}),
         width=width,
         height=24 * len(table),
         params=cutoff_signal(h),

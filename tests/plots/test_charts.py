@@ -115,6 +115,13 @@ def test_only_what_no_mix_explains_is_new():
     assert sigkit.identify(blend, h=0.9)["identity"].item() == "a mix of SBS2 and SBS13"
 
 
+def test_the_chart_of_ranges_has_room_for_the_labels_of_any_cutoff():
+    found = sigkit.identify(sigkit.cosmic()[["SBS2", "SBS13", "SBS17b"]].mean(axis=1).to_frame("x"))
+    matched, mixed = (plots.cutoff_ranges(found, h) for h in (0.5, 0.95))
+    assert "a mix of SBS2, SBS13 and SBS17b" in words(mixed) and "a mix" not in str(words(matched))
+    assert len({ElementTree.fromstring(plots.image(chart)).get("width") for chart in (matched, mixed)}) == 1
+
+
 def test_colours_are_compared_in_oklab():
     published = [[1, 0, 0], [0.628, 0.225, 0.126], [0.452, -0.032, -0.312]]  # of white, red and blue
     np.testing.assert_allclose(theme.oklab(["#ffffff", "#ff0000", "#0000ff"]), published, atol=0.002)

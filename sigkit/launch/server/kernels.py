@@ -11,7 +11,7 @@ from sigkit.launch import resources
 
 _WARM_UP = "from sigkit.launch.server.warm import warm_up; warm_up()"
 _SPARES = 3  # so that a visitor who moves straight on to the other pages finds one for each
-_PAUSE = 4  # seconds that a page has the machine to itself before its kernel is replaced
+_PAUSE = 8  # seconds that a page has the machine to itself before its kernel is replaced
 
 
 class Spare(NamedTuple):

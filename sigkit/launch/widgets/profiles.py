@@ -138,9 +138,10 @@ def _summary(page: ProfilesPage) -> Card:
 
 def _cohort(page: ProfilesPage) -> Card:
     def draw(made: Simulation) -> dict[str, Any]:
+        rising = made.catalogue.sum().sort_values(kind="stable").index  # as the burdens are drawn
         return {
-            "burden": plots.burden(made.catalogue, width=WIDTH, height=110),
-            "true-exposures": plots.exposures(made.exposures, width=WIDTH - 50, height=150),
+            "burden": plots.burden(made.catalogue, width=WIDTH - 100, height=110),
+            "true-exposures": plots.exposures(made.exposures, order=rising, width=WIDTH - 100, height=150),
             "spectra": plots.spectrum(views.leading_spectra(made.catalogue, 1), width=WIDTH, height=70),
             "catalogue": File("Catalogue", made.catalogue.copy, matrix=True),
             "truth": File("True exposures", made.exposures.copy, matrix=True),
