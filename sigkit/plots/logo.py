@@ -65,7 +65,7 @@ def signature_logo(
     corners = theme.across() | {"y": pixels("top"), "y2": {"field": "bottom"}}
     tooltip = [category("signature", "Signature"), category("what", "Feature")]
     tooltip.append(number("probability", "Probability", format=".3f"))
-    at: dict = {"x": pixels("x"), "y": pixels("y")}
+    at = {"x": pixels("x"), "y": pixels("y")}
     bold = {"type": "text", "fontWeight": "bold"}
     caption = bold | {"align": "left", "color": theme.INK, "fontSize": 12, "limit": span * unit - 10}
     arrow = {"type": "point", "shape": "triangle-up", "fill": theme.MUTED, "stroke": None, "size": (unit / 4) ** 2}

@@ -1,7 +1,6 @@
 """Profiles, simulated cohorts and plans. Figure numbers are those of Omichessan et al. (2019)."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import pandas as pd
 
@@ -82,7 +81,7 @@ def plan_chart(table: pd.DataFrame, *, title: str | None = None) -> AnyChart:
     x, y = (
         {"field": name, "type": "ordinal", "title": TITLES[name], "axis": ticks} for name in ("samples", "mutations")
     )
-    place: dict[str, Any] = {"x": x, "y": y | {"sort": "descending"}}
+    place = {"x": x, "y": y | {"sort": "descending"}}
     shades = {"domain": [0, 1], "range": ["#f4f8fc", "#7fb0dc"]}
     fields = {"power": "Power", "power_lower": "95% from", "power_upper": "95% to", "false_alarms": "False alarms"}
     tooltip = [number(field, name, format=".0%") for field, name in fields.items()]

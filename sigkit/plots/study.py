@@ -98,7 +98,7 @@ def _dodged(table: pd.DataFrame, x: dict, y: dict) -> tuple[alt.Chart, alt.Chart
     score = y["field"]
     style = by_method(table)
     offset = category("method", scale={"domain": table["method"].unique().tolist()})
-    place: dict[str, Any] = {"x": x, "xOffset": offset, "color": style["color"]}
+    place = {"x": x, "xOffset": offset, "color": style["color"]}
     dot = {"type": "point", "filled": True, "opacity": 1, "size": 36 if table["method"].nunique() < 8 else 20}
     whisker = {"type": "rule", "opacity": 0.4}
     return (
@@ -201,7 +201,7 @@ def _rows_of_methods(table: pd.DataFrame, x: dict, width: float) -> alt.LayerCha
     """A line of the panel for each method, with its mean and interval along x."""
     score = x["field"]
     colour = by_method(table)["color"] | {"legend": None}
-    place: dict[str, Any] = {"y": theme.rows("method", table["method"].unique()), "color": colour}
+    place = {"y": theme.rows("method", table["method"].unique()), "color": colour}
     return theme.layers(
         marks(None, {"type": "rule"}, x=x | {"field": f"{score}_lower"}, x2={"field": f"{score}_upper"}, **place),
         marks(None, {"type": "circle", "opacity": 1, "size": 40}, x=x, tooltip=_tooltip(table, score), **place),

@@ -112,7 +112,7 @@ def data(table: pd.DataFrame) -> dict[str, Any]:
     return {"values": text, "format": {"type": "csv", "parse": parse}}
 
 
-def marks(table: pd.DataFrame | None, mark: dict[str, Any], where: str = "", **encoding: Any) -> alt.Chart:
+def marks(table: pd.DataFrame | None, mark: dict[str, Any], where: str = "", /, **encoding: Any) -> alt.Chart:
     """One layer: `mark` for each row of `table`, or of the enclosing chart's if None, that passes the test `where`."""
     source: Any = alt.Undefined if table is None else data(table)
     channels = alt.FacetedEncoding()
