@@ -46,8 +46,8 @@ def clusters(mutations: Mutations) -> pd.DataFrame:
     --------
     >>> import sigkit
     >>> events = clusters(sigkit.read_mutations(sigkit.example_variants()))
-    >>> bool((events["end"] > events["start"]).all())
-    True
+    >>> events["class"].value_counts().to_dict()
+    {'omikli': 7, 'doublet': 5, 'kataegis': 1, 'multi-base': 0}
     """
     marked = mark_clusters(mutations)
     members = marked[marked["event"] >= 0]

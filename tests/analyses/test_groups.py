@@ -113,9 +113,9 @@ def test_unusable_groups_are_refused(function, groups, words):
 
 
 def test_numbers_are_groups_when_they_are_declared_categories():
-    fit = fit_of(np.random.default_rng(0).random((1, 2, 6)))
+    fit = fit_of(np.array([[[1.0, 2, 8, 9, 4, 5], [6, 5, 4, 3, 2, 1]]]))
     doses = pd.Series([0, 0, 10, 10, 50, 50], fit.exposures.columns, "category")
-    assert set(sigkit.differential_exposure(fit, doses)["highest"]) <= {"0", "10", "50"}
+    assert sigkit.differential_exposure(fit, doses)["highest"].to_dict() == {0: "10", 1: "0"}
 
 
 def test_a_fit_without_draws_is_refused():

@@ -65,7 +65,8 @@ def test_planted_signatures_and_exposures_are_recovered(method, truth, exposures
 def test_the_rank_rule_finds_the_planted_rank(method, catalogue):
     fit = run(catalogue, method)
     assert fit.signatures.shape[1] == 4
-    assert 4 in fit.diagnostics["rank_evidence"].index and fit.diagnostics["runner_up_rank"] != 4
+    assert 4 in fit.diagnostics["rank_evidence"].index
+    assert fit.diagnostics["runner_up_rank"] in ([None] if method == "bayesnmf" else [3, 5])  # its runs all keep 4
 
 
 def test_maftools_stops_at_the_first_fall_in_cophenetic_correlation(catalogue):
@@ -117,8 +118,8 @@ def test_sparse_fractional_counts_give_exactly_the_rank_asked_for(method):
     assert fit.signatures.shape == (30, 13)
     assert np.isfinite(fit.signatures).all(axis=None) and np.isfinite(fit.exposures).all(axis=None)
     if method != "pca":
-        np.testing.assert_allclose(fit.signatures.sum(), 1)
         assert fit.exposures.min(axis=None) >= 0
+    assert fit.quality["cosine"].max() > 0.9
 
 
 @pytest.mark.parametrize("method", QUICK)

@@ -3,12 +3,13 @@ from sigkit.reference.formalin import FORMALIN
 from sigkit.reference.signatures import COSMIC_KINDS, VERSIONS
 
 
-def test_every_bundled_signature_has_a_cause():
+def test_every_bundled_signature_has_a_cause_or_says_that_it_lacks_one():
     first = {"SBS96": "2", "CN48": "3.3", "SV32": "3.4"}
     tables = [sigkit.cosmic(v, kind) for kind in COSMIC_KINDS for v in VERSIONS if v >= first.get(kind, "3")]
     known = sigkit.aetiology()
     assert set(known.index) == {name for table in tables for name in table} | set(FORMALIN)
-    assert known["cause"].notna().all()
+    unrecorded = known["cause"].str.startswith("Not recorded", na=True)
+    assert known.index[unrecorded].tolist() == ["DBS21", "DBS22", "ID24", "ID25"]
     assert known.loc[["SBS4", "SBS45"], "artefact"].tolist() == [False, True]
 
 

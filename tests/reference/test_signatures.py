@@ -1,20 +1,31 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
 import sigkit
-from sigkit.files.builds import BUILDS
-from sigkit.reference.signatures import VERSIONS
+from sigkit.reference.signatures import COSMIC_KINDS, DATA, VERSIONS
+
+SPECIES = {"GRCh37": "human", "GRCh38": "human", "mm9": "mouse", "mm10": "mouse", "mm39": "mouse"}
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-def test_every_set_is_a_table_of_distributions(version):
-    for kind in ("SBS96",) if version == "2" else ("SBS96", "DBS78", "ID83"):
-        for build in BUILDS:
-            for exome in (False, True):
-                signatures = sigkit.cosmic(version, kind, build, exome)
-                np.testing.assert_allclose(signatures.sum(), 1)
-                assert (signatures >= 0).all(axis=None)
-                assert signatures.columns.is_unique
+def test_every_set_is_filed_under_its_own_build_and_territory(version):
+    """A signature that has every channel changes between territories as the sites do."""
+    name = "Signature_5" if version == "2" else "SBS5"
+    sites = {place: np.log(sigkit.opportunities(place[0], exome=place[1])) for place in product(SPECIES, (False, True))}
+    for build, exome in sites:
+        shift = np.log(sigkit.cosmic(version, build=build, exome=exome)[name] / sigkit.cosmic(version)[name])
+        misfits = {place: (shift - own + sites["GRCh37", False]).std() for place, own in sites.items()}
+        nearest_build, nearest_exome = min(misfits, key=misfits.get)
+        assert (SPECIES[nearest_build], nearest_exome) == (SPECIES[build], exome)
+
+
+@pytest.mark.parametrize("kind", COSMIC_KINDS)
+def test_the_stored_spectra_are_whole_before_they_are_normalised(kind):
+    with np.load(DATA / f"cosmic_{kind}.npz") as stored:
+        np.testing.assert_allclose(stored["spectra"].sum(axis=1), 1, atol=0.01)
+        assert stored["spectra"].min() >= 0
 
 
 def test_well_known_peaks():

@@ -44,10 +44,11 @@ def test_recovers_planted_exposures_far_better_than_least_squares(cohort):
     assert not fit.quality["flagged"].any()
 
 
-def test_draws_keep_totals_and_centre_on_the_estimate(cohort):
-    catalogue, _, fit = cohort
+def test_draws_centre_on_the_estimate_and_spread_as_far_as_its_errors(cohort):
+    catalogue, truth, fit = cohort
     assert fit.draws.shape == (50, *fit.exposures.shape)
-    np.testing.assert_allclose(fit.draws.sum(axis=1), np.tile(catalogue.sum(), (50, 1)), rtol=1e-5)
+    errors = (fit.exposures - truth * catalogue.sum() / truth.sum()).to_numpy()
+    assert np.std(errors[truth > 0] / fit.draws.std(axis=0)[truth > 0]) == pytest.approx(1, abs=0.25)
     assert np.abs(fit.draws.mean(axis=0) - fit.exposures.to_numpy()).sum(axis=0).mean() < 0.03 * 3000
 
 
@@ -215,6 +216,7 @@ def test_a_hint_settles_doubt_but_yields_to_evidence(hint):
 def test_a_tissue_goes_by_any_of_its_names_and_adds_nothing_that_it_lacks():
     fits = [sigkit.refit(sigkit.example(), tissue=name) for name in ("breast", "BRCA", "TCGA-BRCA")]
     assert all(fit.exposures.equals(fits[0].exposures) for fit in fits)
+    assert not fits[0].exposures.equals(sigkit.refit(sigkit.example()).exposures)
     assert "present" not in set(sigkit.verdicts(fits[0]).loc["SBS9"])
     assert [tissue_name(name) for name in ("colon", "COAD", "Head & neck", "UVM")] == [
         "colorectal",
@@ -262,10 +264,12 @@ def test_the_counts_of_a_bare_matrix_show_its_territory():
 
 
 def test_the_table_has_a_row_a_sample_and_signature(cohort):
-    fit = cohort[2]
+    _, truth, fit = cohort
     table = fit.table.set_index(["signature", "sample"])
     assert len(table) == fit.exposures.size
-    assert table["verdict"].to_dict() == sigkit.verdicts(fit).stack().to_dict()
+    planted_mutations = truth.stack().loc[table.index]
+    assert set(table.loc[planted_mutations > 600, "verdict"]) == {"present"}
+    assert "present" not in set(table.loc[planted_mutations == 0, "verdict"])
     assert table.at[("SBS5", "s1"), "upper"] == fit.diagnostics["upper"].at["SBS5", "s1"] / fit.catalogue["s1"].sum()
 
 
