@@ -2,6 +2,7 @@
 
 shuffled   false positives of `associate` on real cohorts with random labels
 planted    its power and the coverage of its intervals, with a signature added to half of each real cohort
+untreated  how often `treatment_signature` gives p <= 0.05 and 0.01 for clones that differ only among themselves
 treatment  `treatment_signature` beside subtraction and extraction, on simulated clones
 """
 
@@ -12,6 +13,7 @@ import pandas as pd
 from harness import read_table, run_parts
 
 import sigkit
+from sigkit.analyses.treatment import same_spectrum
 
 SHUFFLES = 100
 SAMPLES = 120
@@ -88,6 +90,16 @@ def clones(rng, agent, background, added):
     return (sigkit.cosmic()[["SBS5", "SBS18", "SBS1", agent]] @ exposures).apply(rng.poisson), exposures[3, 4:]
 
 
+def untreated(arguments):
+    rng, background = np.random.default_rng(0), sigkit.cosmic()[["SBS5", "SBS18"]].to_numpy()
+    for size, scatter in product((2, 3, 4), (0.2, 0.6)):
+        exposures = 2500 * rng.lognormal(0, [[0.2], [scatter]], (2000, 2, 2 * size))
+        p_values = np.array([same_spectrum(*np.hsplit(counts, 2)) for counts in rng.poisson(background @ exposures)])
+        print(
+            f"{size} a group, SBS18 varies by {scatter:.0%}:", *(f"{np.mean(p_values <= p):.3f}" for p in (0.05, 0.01))
+        )
+
+
 def treatment(arguments):
     rng, groups, rows = np.random.default_rng(0), ["control"] * 4 + ["treated"] * 4, []
     for (background, added), agent in product([(1000, 200), (300, 150), (5000, 1500), (1000, 0)], AGENTS * 2):
@@ -115,4 +127,4 @@ def treatment(arguments):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, shuffled, planted, treatment)
+    run_parts(__doc__, shuffled, planted, untreated, treatment)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import integrate, stats
 
 from sigkit import tables
 from sigkit.analyses.groups import group_codes
@@ -16,6 +16,7 @@ from sigkit.solvers.sampling.treatment import Ratio, sample_addition
 # Until the controls say otherwise, replicates' totals differ by about 20%. That counts as much as two more controls.
 _USUAL_SCATTER = 0.2
 _USUAL_FREEDOM = 2
+_FEWEST_CONTRASTS = 3  # of four samples; fewer cannot show how replicates vary
 _SHARES = np.square(np.linspace(0.005, 0.995, 100))  # a grid that is finest near zero
 
 
@@ -87,7 +88,7 @@ def treatment_signature(
     solution = Solution(
         signatures,
         exposures[0].mean(axis=1),
-        {"p_value": _same_spectrum(controls, cases), "dispersion": dispersion, "level": level},
+        {"p_value": same_spectrum(controls, cases), "dispersion": dispersion, "level": level},
         dict(zip(("lower", "upper"), _widest(exposures, level), strict=True)),
         {"signature_lower": signature_lower.T, "signature_upper": signature_upper.T},
         per_sample={"treated": is_treated},
@@ -156,21 +157,30 @@ def _residuals(counts: np.ndarray, spectrum: np.ndarray) -> np.ndarray:
     return departures[seen] / np.sqrt(np.outer(spectrum[seen] / spectrum.sum(), totals))
 
 
-def _same_spectrum(controls: np.ndarray, cases: np.ndarray) -> float:
+def same_spectrum(controls: np.ndarray, cases: np.ndarray) -> float:
     """The p-value of Pearson's statistic between the groups, against counting noise and against that within them.
 
-    Replicates that differ in one process vary in few directions, which Box's degrees of freedom allow for.
+    The second is a rotation test: how often a random contrast of the samples would be as large as that of the groups.
+    It holds however few directions the replicates vary in, as when they differ in one process.
     """
     pooled = np.column_stack([controls.sum(axis=1), cases.sum(axis=1)])
-    between = np.square(_residuals(pooled, pooled.sum(axis=1))).sum()
-    within = np.hstack([_residuals(group, pooled.sum(axis=1)) for group in (controls, cases)])
-    channels = max(len(within) - 1, 1)
-    replicates = within.shape[1] - 2
-    p_value = stats.chi2.sf(between, channels)
-    if replicates > 1 and within.any():
-        squares = np.square(np.linalg.svd(within, compute_uv=False))
-        unevenness = (np.square(squares).sum() - squares.sum() ** 2 / replicates) / (replicates + 2) / (replicates - 1)
-        scatter = squares.sum() / replicates
-        directions = np.clip(scatter**2 / max(unevenness, 1e-300), 1, channels)
-        p_value = max(p_value, stats.f.sf(between / scatter, directions, directions * replicates))
-    return float(p_value)
+    spectrum = pooled.sum(axis=1)
+    between = np.square(_residuals(pooled, spectrum)).sum()
+    residuals = _residuals(np.hstack([controls, cases]), spectrum)
+    p_value = stats.chi2.sf(between, max(len(residuals) - 1, 1))
+    contrasts = residuals.shape[1] - 1
+    if contrasts < _FEWEST_CONTRASTS or p_value == 1:
+        return float(p_value)
+    variances = np.square(np.linalg.svd(residuals, compute_uv=False))[:contrasts]
+    variances = np.pad(variances, (0, contrasts - len(variances)))
+    return float(max(p_value, _chance_of_positive(variances - between)))
+
+
+def _chance_of_positive(weights: np.ndarray) -> float:
+    """That a weighted sum of squared standard normals is above 0, by inverting its characteristic function."""
+    weights = weights / np.linalg.norm(weights)
+
+    def integrand(u: float) -> float:
+        return np.exp(-np.log(1 - 1j * u * weights).sum() / 2).imag / u
+
+    return min(0.5 + integrate.quad(integrand, 0, np.inf, limit=500)[0] / np.pi, 1)

@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import sigkit
+from sigkit.analyses.treatment import _chance_of_positive, same_spectrum
 
 COSMIC = sigkit.cosmic()
 GROUPS = ["Control"] * 4 + ["drug"] * 4
@@ -27,7 +29,7 @@ def test_a_weak_agent_and_its_doses_are_recovered_within_their_limits(tmp_path):
     assert peaks.between(lower, upper).mean() > 0.8 and lower.max() > 0.05
     assert np.sign(np.diff(fit.exposures.loc["treatment"])).tolist() == [0, 0, 0, 1, 1, 1, 1]
     assert (limits["lower"].iloc[1, 4:] < doses).all() and (doses < limits["upper"].iloc[1, 4:]).all()
-    assert limits["p_value"] < 0.01
+    assert limits["p_value"] < 0.05
 
 
 def test_extra_background_in_the_treated_is_not_taken_for_the_agent():
@@ -39,10 +41,21 @@ def test_extra_background_in_the_treated_is_not_taken_for_the_agent():
 
 
 def test_clones_that_differ_among_themselves_are_no_evidence_of_an_agent():
-    catalogues = [clones(0, background=5000, oxidation=0.6, seed=seed) for seed in range(5)]
-    fits = [sigkit.treatment_signature(catalogue, GROUPS).diagnostics for catalogue in catalogues]
-    assert np.median([fit["p_value"] for fit in fits]) > 0.2
-    assert np.median([fit["dispersion"] for fit in fits]) > 1.5
+    catalogues = [clones(0, background=5000, oxidation=0.6, seed=seed).to_numpy() for seed in range(200)]
+    p_values = np.array([same_spectrum(counts[:, :4], counts[:, 4:]) for counts in catalogues])
+    assert np.mean(p_values <= 0.05) < 0.1 and p_values.min() > 1e-3
+
+
+def test_the_tail_of_a_quadratic_form_is_fishers_for_two_sizes_of_weight():
+    weights = np.repeat([1 / 2, -3.5 / 5], [2, 5])
+    assert _chance_of_positive(weights) == pytest.approx(stats.f.sf(3.5, 2, 5))
+
+
+def test_counting_every_mutation_nine_times_does_not_narrow_the_limits():
+    once, repeated = (sigkit.treatment_signature(clones(300) * times, GROUPS).diagnostics for times in (1, 9))
+    widths = [(found["signature_upper"] - found["signature_lower"])["treatment"].sum() for found in (once, repeated)]
+    assert repeated["dispersion"] == pytest.approx(9, rel=0.2)
+    assert widths[1] == pytest.approx(widths[0], rel=0.2)
 
 
 def test_one_clone_each_is_enough_and_other_groups_are_left_out():
