@@ -86,6 +86,18 @@ def test_samples_with_few_mutations_count_less():
     assert sigkit.associate(fit_of(share, totals), np.repeat([0, 1], 5)).at["A", "effect"] > 0.15  # unweighted: -0.04
 
 
+def test_one_hypermutator_does_not_speak_for_its_group():
+    share, totals = [0.3] * 9 + [0.4], np.array([10] * 9 + [10**6])
+    assert sigkit.associate(fit_of(share, totals), np.repeat([0, 1], 5)).at["A", "effect"] < 0.05  # alone: 0.1
+
+
+def test_q_values_allow_for_the_other_signatures():
+    first, second = np.array([[100, 110, 90, 130, 140, 120], [100, 120, 80, 100, 120, 80]]) * 1e4
+    table = sigkit.associate(fit_of(first / (first + second), first + second), list("aaabbb"), shares=False, alpha=0.03)
+    assert table.loc["A", ["p_value", "q_value"]].tolist() == pytest.approx([0.0213, 0.0426], abs=1e-4)
+    assert not table["significant"].any()
+
+
 @pytest.mark.parametrize("with_opportunities", [False, True])
 def test_the_interval_reaches_the_effect_that_a_fit_has_shrunk(with_opportunities):
     rng, groups = np.random.default_rng(0), np.repeat([0, 1], 20)

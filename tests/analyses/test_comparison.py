@@ -25,6 +25,11 @@ def test_agreement_on_fits_worked_out_by_hand():
     assert "all find 1 of 3" in repr(result)
 
 
+def test_fits_that_hand_out_more_than_a_sample_has_agree_on_no_more_than_all_of_it():
+    fit = fit_of(SBS1=[150, 80, 0])
+    assert sigkit.Comparison.of({"a": fit, "b": fit}).samples.tolist()[:2] == pytest.approx([1, 0.8])
+
+
 def test_two_signatures_of_one_method_never_share_a_group():
     twins = fit_of(SBS1=[50, 50, 0], SBS1_again=[50, 50, 0])
     result = sigkit.Comparison.of({"<b>": twins, "b": fit_of(SBS1=[100, 100, 0])}, h=0)

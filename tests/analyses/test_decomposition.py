@@ -21,6 +21,13 @@ def test_a_planted_mix_is_named_with_its_shares(mix):
     assert row["cosine"] == pytest.approx(1)
 
 
+def test_a_mix_is_not_grown_from_a_lookalike_of_the_whole():
+    row = sigkit.decompose(sigkit.example()[["PD4192a"]]).iloc[0]
+    assert (
+        row["part_1"] == "SBS3" and row["cosine"] > 0.96
+    )  # from its closest single signature, the search ends at 0.94
+
+
 def test_a_signature_missing_from_the_reference_is_new():
     reference = sigkit.cosmic()
     assert sigkit.decompose(reference[["SBS17a"]], reference.drop(columns="SBS17a")).iloc[0, 0] == "new"

@@ -39,6 +39,17 @@ def test_conover_test_of_two_groups_is_a_t_test_on_ranks():
     assert p_value == pytest.approx(stats.ttest_ind(ranks[:8], ranks[8:]).pvalue)
 
 
+def test_conover_tests_of_three_groups_are_adjusted_over_the_pairs():
+    values = np.random.default_rng(0).normal(np.repeat([10, 11, 12], 10))
+    ranks = stats.rankdata(values).reshape(3, 10)
+    error = np.sqrt(ranks.var(axis=1, ddof=1).mean() * 2 / 10)
+    raw = [2 * stats.t.sf(abs(a - b) / error, 27) for a, b in combinations(ranks.mean(axis=1), 2)]
+    expected = np.maximum(stats.false_discovery_control(raw), stats.kruskal(*ranks).pvalue)
+    assert sigkit.pairwise_exposure(fit_of(values[None, None]), np.repeat(list("abc"), 10))[
+        "p_value"
+    ].tolist() == pytest.approx(expected)
+
+
 @pytest.mark.parametrize(
     ("first", "second"), [([1, 2, 3], [4, 5, 6]), ([1, 2, 4], [3, 5, 6, 7]), ([0, 0, 9], [0] * 17)]
 )
@@ -126,6 +137,7 @@ def test_a_fit_without_draws_is_refused():
 def test_groups_with_priors_of_their_own_are_not_tested():
     catalogue, signatures = sigkit.example().iloc[:, :8], ["SBS1", "SBS2", "SBS3"]
     fit = sigkit.refit(catalogue, signatures, groups=list("AAAABBBB"), draws=5)
-    with pytest.raises(sigkit.InputError, match="priors of their own"):
-        sigkit.differential_exposure(fit, list("xxxxyyyy"))
+    for function in (sigkit.differential_exposure, sigkit.associate):
+        with pytest.raises(sigkit.InputError, match="priors of their own"):
+            function(fit, list("xxxxyyyy"))
     assert set(sigkit.differential_exposure(fit, list("xyxyxyxy")).index) == set(signatures)

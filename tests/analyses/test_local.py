@@ -42,6 +42,15 @@ def test_copy_number_scales_the_rate_and_a_deletion_loses_no_mutation(tumour):
     assert table["mutations"].sum() == pytest.approx(2400) and table["enrichment"].isna().sum() == 2
 
 
+def test_what_a_bin_cannot_tell_apart_is_shared_as_in_the_whole_tumour(tumour):
+    bins, fit = tumour
+    twins = fit.signatures.assign(twin=fit.signatures["C>T"])
+    exposures = pd.DataFrame({"P1": [1440, 800, 160]}, twins.columns)
+    table = sigkit.local_exposures(bins, sigkit.Fit("made", fit.catalogue, twins, exposures), "P1")
+    totals = table.groupby("signature")["mutations"].sum()
+    assert totals["C>T"] / totals["twin"] == pytest.approx(9, rel=0.1)
+
+
 def test_an_unknown_sample_is_refused(tumour):
     with pytest.raises(sigkit.InputError, match="no sample 'other'"):
         sigkit.local_exposures(*tumour, "other")

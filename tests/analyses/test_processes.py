@@ -5,6 +5,7 @@ import pytest
 import sigkit
 from sigkit.analyses.processes import PROCESSES, evidence
 from sigkit.analyses.processes.clues import Clue
+from sigkit.analyses.processes.shares import _mean_shares, fit_shares
 from sigkit.reference.formalin import formalin_signatures
 from sigkit.reference.selection import territory_of
 
@@ -150,6 +151,33 @@ def test_a_log_ratio_is_zero_without_mutations_rises_with_the_mark_and_has_a_flo
     ratios = evidence.log_ratio(Clue("HRD", "ID83", marked, total, ""), 3, 0.1, 10, 1)
     expected = np.log(0.01 + 0.99 * np.array([1, 0, 10 / 20, 1, 510 / 110]) ** 3)
     np.testing.assert_allclose(ratios, expected, atol=1e-9)
+
+
+def test_a_fit_of_few_mutations_moves_the_neutral_share():
+    clue = Clue("HRD", "SBS96", np.array([20.0, 1e7]), np.array([100.0, 1e8]), "")
+    np.testing.assert_allclose(evidence.log_ratio(clue, 3, 0.1, 10, when_few=4), 0, atol=1e-4)
+
+
+def test_a_sample_does_not_raise_its_own_prevalence():
+    assert evidence.probabilities(np.log([9.0]), 0.1) == pytest.approx([0.5])
+
+
+def test_shares_follow_the_documented_iteration():
+    signatures, prior = sigkit.cosmic()[["SBS1", "SBS4", "SBS5", "SBS13"]].to_numpy(), np.array([0.5, 0.03, 1.5, 0.5])
+    counts = drawn(QUIET, 30).to_numpy()
+    shrunk, weights = counts[:, 0] / (1 + 30 / 5000), np.ones(4)
+    for _ in range(1000):
+        votes = signatures * weights / (signatures @ weights)[:, None]
+        assigned = shrunk @ votes
+        weights = prior + assigned - shrunk @ votes**2 / assigned
+    np.testing.assert_allclose(_mean_shares(counts, signatures, prior)[:, 0], assigned / assigned.sum(), atol=1e-5)
+
+
+def test_a_class_that_was_filtered_out_is_not_held_against_the_signatures_that_make_it():
+    tumour = drawn(QUIET, 10_000)
+    tumour[tumour.index.str.contains("T>C")] = 0
+    assert fit_shares(tumour)[1].loc[list(QUIET), "T"].sum() > 0.6
+    assert present(tumour) == []
 
 
 def test_every_source_gives_the_same_table(tmp_path):
