@@ -79,7 +79,8 @@ def treatment_signature(
     amounts = np.array(readings)
     spectra = amounts / amounts.sum(axis=-1, keepdims=True)
     shares = np.zeros((*spectra.shape[:3], len(is_treated)))
-    shares[:, 1][..., is_treated] = [_treatment_shares(cases / dispersion, *reading, rng) for reading in spectra]
+    for reading, (backgrounds, additions) in enumerate(spectra):
+        shares[reading, 1][:, is_treated] = _treatment_shares(cases / dispersion, backgrounds, additions, rng)
     shares[:, 0] = 1 - shares[:, 1]
     exposures = shares * counts.sum(axis=0)
 
