@@ -152,6 +152,12 @@ class Factorisation:
         other.fixed = fixed
         return other
 
+    def overstretched(self) -> Self:
+        """A copy for more signatures than the counts can determine, in which every one is pulled as a rare one is."""
+        other = self.select(np.arange(self.rank))
+        other._rare = np.inf
+        return other
+
     def without(self, row: int) -> Self:
         return self.select(np.delete(np.arange(self.rank), row))
 

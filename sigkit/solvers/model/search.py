@@ -133,7 +133,11 @@ class Search:
 
     def _force(self) -> None:
         model = self.model
-        changed = (best_birth(model, self.rng) if model.rank < self.limit else best_death(model))[1]
+        if model.rank < self.limit:
+            model = model.overstretched()
+            changed = best_birth(model, self.rng)[1]
+        else:
+            changed = best_death(model)[1]
         if changed is None:  # an exact fit leaves no residual to propose from
             changed = model.plus(self.rng.dirichlet(np.ones(model.signatures.shape[1])), np.zeros(len(model.shares)))
         self.model = changed.settle(48)
