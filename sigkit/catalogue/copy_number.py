@@ -121,7 +121,7 @@ def segments_in(sources: list[Source], build: str | None = None) -> Segments:
     records = _in_order(joined(tables))
     records["reason"] = _reasons(records)
     ledger, dropped = Segments.account(records)
-    counted = records[records["reason"] == ""]
+    counted = records[records["reason"] == ""] if len(dropped) else records
     _refuse_overlaps(counted, sources)
     builds, notes = _builds(counted, build and build_name(build))
     table = _states(counted.assign(build=builds))

@@ -14,7 +14,7 @@ from sigkit.errors import InputError
 from sigkit.files.builds import contig_key
 from sigkit.files.fasta import Spans
 from sigkit.files.segments import SEGMENT_TABLE
-from sigkit.files.text.columns import Fields, number, read_fields
+from sigkit.files.text.columns import Fields, contig, number, read_fields
 from sigkit.files.text.discovery import file_source, frame_source
 from sigkit.files.text.header import CHROMOSOME_NAMES, Layout, Schema, find_layout
 from sigkit.files.text.streams import local_file
@@ -180,12 +180,6 @@ def _strand(text: str) -> str:
     return _STRANDS[text]
 
 
-def _contig(text: str) -> str:
-    if not text:
-        raise ValueError("not the name of a chromosome")
-    return contig_key(text)
-
-
 @contextmanager
 def open_spans(table: TableSource, schema: Schema) -> Iterator[Layout]:
     source = frame_source(table) if isinstance(table, pd.DataFrame) else file_source(local_file(table))
@@ -202,7 +196,7 @@ def read_spans(layout: Layout, *, is_bed: bool, features: str = "") -> tuple[pd.
     fields.refuse(ends < starts, "the end comes before the start.")
     if not is_bed or _is_interval_list(layout):
         starts = (starts - 1).clip(0)
-    return pd.DataFrame({"chrom": fields.parsed("chrom", _contig), "start": starts, "end": ends}), fields
+    return pd.DataFrame({"chrom": fields.parsed("chrom", contig), "start": starts, "end": ends}), fields
 
 
 def _is_bed(layout: Layout) -> bool:

@@ -129,6 +129,7 @@ def test_genes(write, text):
     [
         (read_regions, "1\t5\t9\n1\t9\t5\n", "line 2: the end"),
         (read_regions, "1\t5\t9\n1\t9\n", "line 2: 2 columns"),
+        (read_track, "1\t5\t9\nall of 2\t5\t9\n", "line 2: chrom is 'all of 2', not the name of a chromosome"),
         (read_regions, "1\t5\tx\n1\t9\t15\n", "line 1"),
         (read_genes, "chrom,start,end,strand\n1,1,5,up\n", r"line 2: strand is 'up', not \+ or -"),
         (read_genes, "1\t5\t9\n", "not a GTF"),

@@ -107,7 +107,7 @@ def read_mutations(
     doublets_in_sbs = yes_or_no("doublets_in_sbs", doublets_in_sbs)
     territory = territory and choose("territory", territory, TERRITORIES)
 
-    plan = plan_for(source, tumour, normal, name_by_file, caller, min_callers, keep_columns)
+    plan = plan_for(source, tumour, normal, name_by_file, caller, min_callers, rules.keep_columns)
     calls = read_calls(plan, rules, with_contexts=fasta is None)
     if NO_CONTIG in calls.contigs and (len(calls.contigs) > 1 or any(x is not None for x in (genome, genes, regions))):
         raise InputError("MFVF has no positions. Read it with no other format, and no genome, genes or regions.")

@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sigkit.errors import InputError
-from sigkit.files.text.discovery import BLOCK_BYTES, Source, text_source
+from sigkit.files.text.discovery import Source, text_source
 from sigkit.files.text.header import Layout, Schema, find_layout, roles_in_header
+
+_BUNDLE_BYTES = 2**20
 
 Columns = dict[str, np.ndarray]  # among them "line" and "sample"
 Reader = Callable[[Layout], Columns]
@@ -29,7 +31,7 @@ def read_tables(sources: Iterable[Source], schema: Schema, read: Reader) -> Iter
             yield from (_read_one(source, schema, read) for source, _ in group)
             continue
         alike = list(group)
-        blocks = np.cumsum([len(text) for _, text in alike]) // BLOCK_BYTES
+        blocks = np.cumsum([len(text) for _, text in alike]) // _BUNDLE_BYTES
         for block in np.unique(blocks):
             bundle = list(itertools.compress(alike, blocks == block))
             bodies = [text[len(header) :] for _, text in bundle]

@@ -13,7 +13,7 @@ from sigkit.files.text.header import MISSING, Layout, Rows, cell_text
 from sigkit.files.text.tokeniser import NOT_AN_INTEGER
 from sigkit.limits import check_size
 
-_CONTIG = re.compile(r"[\w.*:|-]+", re.ASCII)
+_CONTIG = re.compile(r"\w[\w!#$%&*+./:;=?@^|~-]*", re.ASCII)
 
 
 @dataclass
@@ -60,12 +60,16 @@ def _sample(text: str) -> str:
     return text
 
 
+def contig(text: str) -> str:
+    if not _CONTIG.fullmatch(text):
+        raise ValueError("not the name of a chromosome")
+    return contig_key(text)
+
+
 @lru_cache(maxsize=1024)
 def chromosome(text: str) -> str:
-    """A contig's key. FACETS and ascatNgs call the sex chromosomes 23 and 24."""
-    key = contig_key(text)
-    if key.lower() in MISSING or not _CONTIG.fullmatch(key):
-        raise ValueError("not the name of a chromosome")
+    """The key of a contig that must be known. FACETS and ascatNgs call the sex chromosomes 23 and 24."""
+    key = contig("" if text.lower().removeprefix("chr") in MISSING else text)
     return SEX_CHROMOSOMES.get(key, key)
 
 

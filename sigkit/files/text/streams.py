@@ -1,5 +1,6 @@
 """Open local files, compressed or not, and report their faults as input errors."""
 
+import io
 import lzma
 import os
 import zlib
@@ -59,7 +60,7 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
     """The decompressed bytes of a file."""
     try:
         # Opened with no name, so that xopen goes by the content and not by a suffix that may be wrong.
-        with os.fdopen(os.open(path, os.O_RDONLY), "rb") as raw:
+        with os.fdopen(os.open(path, os.O_RDONLY), "rb", io.DEFAULT_BUFFER_SIZE) as raw:
             cut_short = lacks_bgzip_end(raw)
             with xopen(raw, "rb", threads=0) as stream:
                 yield stream

@@ -27,7 +27,8 @@ _OTHER_WORDS = r"""germline loh uncalled diploid_sv hard calls variants? calling
     (?:pcawg_)?consensus(?:[._]\d+)+ conf_\d+_to_\d+ (?<=copynumber_)extended"""
 _ANY_WORD = "|".join([*_STAGES, *BY_WORD, _PARTS, *_STRUCTURE_CALLERS.split(), *_OTHER_WORDS.split()])
 # Two letters that open a name, as in HC_1 and CN_1, are a sample's.
-_PIPELINE_WORD = re.compile(rf"(?:^(?![a-z]{{2}}[-_]\d)|[\W_]+)(?:{_ANY_WORD})(?![^\W_])|\.g$", re.IGNORECASE)
+_WORD_START = r"(?:^(?![a-z]{2}[-_]\d)|[\W_]+)(?=[a-z]{2})"  # the look ahead spares trying every word on a number
+_PIPELINE_WORD = re.compile(rf"{_WORD_START}(?:{_ANY_WORD})(?![^\W_])|\.g$", re.IGNORECASE)
 _PART = re.compile(rf"(?<![^\W_])(?:{_PARTS})(?![^\W_])")
 _ORIGIN = re.compile(
     r"(?<![^\W_])(?<!no.)(?<!non.)(somatic|germline(?![_-]filt)|loh|uncalled|diploid_?sv|snps\.ids)(?![^\W_])"
@@ -93,7 +94,7 @@ def label_paths(paths: list[Path]) -> dict[Path, Label]:
     stems = file_stems(paths)
     namesakes = defaultdict(list)
     for path in paths:
-        name = _cleaned(without_suffix(path.name))
+        name = _cleaned(stems[path].rpartition("/")[2])
         folders = [folder for folder in map(_cleaned, path.parts[depth:-1]) if not _mentions(name, folder)]
         namesakes[name].append((path, folders))
     labels = {}
