@@ -13,7 +13,7 @@ from sigkit.files.variants import rivals, samples, structure
 from sigkit.files.variants.naming import name_samples
 from sigkit.files.variants.samples import NORMAL, OTHER, SOMATIC
 from sigkit.files.variants.sources import INDEX, survey_files
-from sigkit.files.variants.survey import COPY_NUMBER, REARRANGEMENTS, STRUCTURE, Column, Survey
+from sigkit.files.variants.survey import COPY_NUMBER, REARRANGEMENTS, STRUCTURE, TWIN, Column, Survey
 
 GERMLINE = "germline"
 FIELDS = ["file", "column", "caller", "role", "sample", "used", "why"]
@@ -320,7 +320,7 @@ def _add_notes(plan: FilePlan) -> None:
 
 
 def _nothing_to_read(columns: list[Column]) -> str:
-    column = min(columns, key=lambda column: (column.role in (OTHER, INDEX), not column.file.problem))
+    column = min(columns, key=lambda column: (column.role in (OTHER, INDEX, TWIN), not column.file.problem))
     if column.role == NORMAL:
         return f"{column.file.name}: {column.name!r} is a normal, as {column.why}. To count it, name it with tumour=."
     cause = column.file.problem or f"{column.file.name} was not read ({column.role}): {column.why or 'by its content'}."
