@@ -48,6 +48,31 @@ def write_inputs(folder: Path, samples: int) -> None:
     calls = {"sample": groups.index.repeat(MUTATIONS), "chrom": 1, "pos": at + 1, "ref": letters[codes[at]]}
     calls["alt"] = letters[(codes[at] + rng.integers(1, 4, len(at))) % 4]
     pd.DataFrame(calls).to_csv(folder / "calls.tsv", sep="\t", index=False)
+    write_structure(folder, groups.index, rng)
+
+
+def write_structure(folder: Path, samples: pd.Index, rng: np.random.Generator) -> None:
+    """For each sample, 220 segments and 100 junctions; and two tracks of the genome."""
+    places = pd.MultiIndex.from_product([samples, range(1, 23), range(10)], names=["sample", "chrom", "step"])
+    segments = places.to_frame(index=False)
+    step = segments.pop("step")
+    minor = rng.integers(3, size=len(segments))
+    segments = segments.assign(start=step * 4_000_000 + 1, end=(step + 1) * 4_000_000, nMinor=minor)
+    segments["nMajor"] = minor + rng.integers(3, size=len(segments))
+    segments.to_csv(folder / "segments.tsv", sep="\t", index=False)
+
+    junctions = pd.DataFrame({"sample": samples.repeat(100)})
+    junctions["chrom1"] = junctions["chrom2"] = rng.integers(1, 23, len(junctions))
+    junctions["start1"] = rng.integers(1, 40_000_000, len(junctions))
+    junctions["start2"] = junctions["start1"] + (10 ** rng.uniform(3, 7, len(junctions))).astype(int)
+    junctions["svclass"] = rng.choice(["DEL", "DUP", "INV"], len(junctions))
+    junctions.to_csv(folder / "junctions.tsv", sep="\t", index=False)
+
+    starts = np.arange(0, GENOME, 50_000)
+    windows = pd.DataFrame({"chrom": 1, "start": starts, "end": starts + 50_000})
+    tracks = {"forks": rng.choice(["left", "right"], len(starts)), "timing": rng.random(len(starts))}
+    for name, values in tracks.items():
+        windows.assign(value=values).to_csv(folder / f"{name}.bed", sep="\t", index=False, header=False)
 
 
 class Inputs:
@@ -56,9 +81,11 @@ class Inputs:
     counts = cached_property(lambda _: sigkit.read_matrix("counts.tsv"))
     groups = cached_property(lambda _: sigkit.read_sheet("sheet.tsv").set_index("sample")["group"])
     mutations = cached_property(lambda _: sigkit.read_mutations("calls.tsv", "genome.fa", "genes.gtf"))
+    segments = cached_property(lambda _: sigkit.read_segments("segments.tsv"))
     bins = cached_property(lambda self: sigkit.bin_genome(self.mutations))
     cone = cached_property(lambda self: sigkit.refit(self.counts, SIGNATURES, "cone"))
     fit = cached_property(lambda self: sigkit.refit(self.counts, SIGNATURES, draws=100))
+    processes = cached_property(lambda self: sigkit.processes(self.counts))
     size = cached_property(lambda self: self.counts.shape[1])
     study = cached_property(lambda self: CALLS["evaluate"](self))
 
@@ -79,6 +106,10 @@ def drawn(chart) -> dict:
 
 CALLS = {
     "read_mutations": lambda x: sigkit.read_mutations("calls.tsv", "genome.fa", "genes.gtf").catalogue(),
+    "plan_files": lambda x: sigkit.plan_files("calls.tsv"),
+    "read_segments": lambda x: sigkit.read_segments("segments.tsv").catalogue(),
+    "Segments.scars": lambda x: x.segments.scars("GRCh37"),
+    "read_rearrangements": lambda x: sigkit.read_rearrangements("junctions.tsv").catalogue(),
     "read_matrix": lambda x: sigkit.read_matrix("counts.tsv"),
     "read_sheet": lambda x: sigkit.read_sheet("sheet.tsv"),
     "read_cohort": lambda x: sigkit.read_cohort("counts.tsv", sheet="sheet.tsv", select="group=A"),
@@ -87,15 +118,22 @@ CALLS = {
     "bin_genome": lambda x: sigkit.bin_genome(x.mutations).catalogue(),
     "apobec_enrichment": lambda x: sigkit.apobec_enrichment(x.mutations),
     "strand_bias": lambda x: sigkit.strand_bias(x.mutations.catalogue("SBS192"), x.groups),
+    "replication_bias": lambda x: sigkit.replication_bias(x.mutations, "forks.bed"),
+    "track_enrichment": lambda x: sigkit.track_enrichment(x.mutations, "timing.bed"),
+    "clusters": lambda x: sigkit.clusters(x.mutations),
+    "mark_clusters": lambda x: sigkit.mark_clusters(x.mutations),
+    "cluster_catalogues": lambda x: sigkit.cluster_catalogues(x.mutations),
     "local_exposures": lambda x: sigkit.local_exposures(x.bins, x.cone, x.counts.sum().idxmax()),
     "attribute": lambda x: sigkit.attribute(x.mutations, x.cone),
     "simulate": lambda x: sigkit.simulate("breast", x.size, MUTATIONS),
     "learn_profile": lambda x: sigkit.learn_profile(x.counts),
     "lookalikes": lambda x: sigkit.lookalikes(x.counts, "breast"),
     "extract": lambda x: sigkit.extract(x.counts),
+    "extract(reference=)": lambda x: sigkit.extract(x.counts, reference=sigkit.cosmic()),
     "split_hypermutators": lambda x: sigkit.split_hypermutators(x.counts),
     "refine_exposures": lambda x: sigkit.refine_exposures(x.cone),
     "refit": lambda x: sigkit.refit(x.counts),
+    "Fit.table": lambda x: x.fit.table,
     "verdicts": lambda x: sigkit.verdicts(x.fit),
     "compare": lambda x: sigkit.compare(x.counts, ["nmf", "emu"], rank=len(SIGNATURES)),
     "differential_exposure": lambda x: sigkit.differential_exposure(x.fit, x.groups),
@@ -116,6 +154,7 @@ CALLS = {
     "plots.burden": lambda x: drawn(sigkit.plots.burden(x.counts, x.groups)),
     "plots.exposures": lambda x: drawn(sigkit.plots.exposures(x.fit.exposures, order="cluster")),
     "plots.quality": lambda x: drawn(sigkit.plots.quality(x.fit.quality)),
+    "plots.processes": lambda x: drawn(sigkit.plots.processes(x.processes)),
 }
 # Their work does not depend on the number of samples.
 FIXED_CALLS = {
@@ -127,6 +166,8 @@ FIXED_CALLS = {
     "example_variants": lambda x: sigkit.example_variants(),
     "profile": lambda x: sigkit.profile("lung"),
     "match": lambda x: sigkit.match(x.cone.signatures),
+    "identify": lambda x: sigkit.identify(x.cone.signatures),
+    "to_genome": lambda x: sigkit.to_genome(x.cone),
     "similarity": lambda x: sigkit.similarity(x.cone.signatures),
     "decompose": lambda x: sigkit.decompose(sigkit.cosmic(2)),
     "bootstrap_similarity": lambda x: sigkit.bootstrap_similarity(x.cone.signatures),
@@ -145,6 +186,7 @@ COMMANDS = {
     "extract": "extract counts.tsv",
     "refit": "refit counts.tsv",
     "evaluate": "evaluate --parts recovery --methods nmf --profiles lung --samples {samples} --replicates 2",
+    "plan": "plan --profile lung --signature 2 --samples {samples} --mutations 300 --by refit --replicates 2",
     "run": "run counts.tsv",
 }
 
@@ -154,7 +196,7 @@ def measure_call(name: str, folder: Path) -> str:
     os.chdir(folder)
     inputs, call = Inputs(), (CALLS | FIXED_CALLS)[name]
     first = timed(lambda: call(inputs)).wall
-    seconds = first if first > 20 else timed(lambda: call(inputs)).wall
+    seconds = first if first > 15 else timed(lambda: call(inputs)).wall
     return f"{seconds:.3g} s, {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f} MB"
 
 
