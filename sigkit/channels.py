@@ -48,7 +48,9 @@ def _doublet_labels() -> list[str]:
 
 
 def _indel_labels() -> list[str]:
-    events, lengths, copies = ("Del", "Ins"), range(2, 6), range(6)
+    events = ("Del", "Ins")
+    lengths = range(2, 6)
+    copies = range(6)
     single = [f"1:{event}:{base}:{n}" for event, base, n in product(events, "CT", copies)]
     repeats = [f"{length}:{event}:R:{n}" for event, length, n in product(events, lengths, copies)]
     homologies = [f"{length}:Del:M:{n}" for length in lengths for n in range(1, 6 if length == 5 else length)]

@@ -86,7 +86,8 @@ class Fit:
     @cached_property
     def quality(self) -> pd.DataFrame:
         """A row a sample: mutations, reconstruction cosine (missing if empty), then the method's own columns."""
-        observed, expected = self.catalogue.to_numpy(float), self.reconstruction.to_numpy()
+        observed = self.catalogue.to_numpy(float)
+        expected = self.reconstruction.to_numpy()
         norms = np.linalg.norm(observed, axis=0) * np.linalg.norm(expected, axis=0)
         cosine = np.einsum("kg,kg->g", observed, expected) / np.where(norms > 0, norms, 1)
         totals = self.catalogue.sum()

@@ -178,7 +178,8 @@ def _rows_of(samples: pd.Index, keys: pd.Index | pd.Series, table: pd.DataFrame)
 
     Names match as text, and `_folded` where that is unambiguous.
     """
-    names, keys = _as_names(samples), _as_names(keys)
+    names = _as_names(samples)
+    keys = _as_names(keys)
     folded = names.map(_folded)
     unambiguous = ~folded.duplicated(keep=False) & ~names.isin(keys)
     spelling = dict(zip(folded[unambiguous], names[unambiguous], strict=True))

@@ -151,7 +151,8 @@ def _split_by_fraction(chains: np.ndarray, angles: np.ndarray, depths: np.ndarra
     for at in range(len(chains)):
         if at and chains[at] != chains[at - 1]:
             first = count
-        best, least = count, float(_MOST_DEVIATIONS)
+        best = count
+        least = float(_MOST_DEVIATIONS)
         for group in range(first, count):
             deviations = 0.0
             if reads[group] and not np.isnan(angles[at]):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from sigkit.errors import InputError, choose, listed
+from sigkit.errors import InputError, as_list, choose, listed
 from sigkit.files.matrices import local_numbers
 from sigkit.tables import Groups, align_sheet, checked_groups
 
@@ -42,7 +42,7 @@ def design_of(
     sheet = _by_sample(sheet, samples, column)
     if column is None and sheet.shape[1] > 1:
         raise InputError(f"Name the column to test, one of {listed(sheet.columns, 20)}.")
-    adjust = [adjust] if isinstance(adjust, str) else list(adjust)
+    adjust = as_list(adjust)
     pairing = [pair] if pair else []
     asked = [column or sheet.columns[0], *adjust, *pairing]
     names = [choose("column of the sample sheet", name, sheet.columns) for name in asked]

@@ -59,7 +59,8 @@ def bootstrap_similarity(
     if signatures.empty:
         raise InputError("Every column is all zeros, so there is nothing to compare.")
     check_size("matrix cells", replicates * max(reference.shape), "The bootstrap")
-    ours, theirs = signatures.to_numpy(float), reference.to_numpy(float)
+    ours = signatures.to_numpy(float)
+    theirs = reference.to_numpy(float)
     cosines = cosine_matrix(ours, theirs)
     parts = []
     closest = np.argsort(-cosines, axis=1, kind="stable")[:, :most]

@@ -47,7 +47,8 @@ def strand_bias(
         (Benjamini-Hochberg) and ``significant``.
     """
     if isinstance(catalogue, Mutations):
-        mutations, catalogue = catalogue, catalogue.catalogue("SBS192")
+        mutations = catalogue
+        catalogue = catalogue.catalogue("SBS192")
         is_uncounted = "strand_contexts" not in catalogue.attrs and catalogue.attrs.get("territory") == "genome"
         if opportunities is None and is_uncounted and mutations.parameters["genome"]:
             opportunities = mutations.opportunities("SBS192")

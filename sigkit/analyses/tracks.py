@@ -125,7 +125,8 @@ def _mutated_contigs(mutations: Mutations) -> set[str]:
 
 def _locate(spans: pd.DataFrame, key: str, sites: np.ndarray) -> np.ndarray:
     """The row of the sorted `spans` that holds each site of a contig, or -1."""
-    first, last = spans["chrom"].searchsorted(key), spans["chrom"].searchsorted(key, "right")
+    first = spans["chrom"].searchsorted(key)
+    last = spans["chrom"].searchsorted(key, "right")
     rows = first + np.searchsorted(spans["start"].to_numpy()[first:last], sites, "right") - 1
     return np.where((rows >= first) & (sites < spans["end"].to_numpy()[rows]), rows, -1)
 

@@ -67,7 +67,8 @@ def treatment_signature(
     catalogue, is_treated, names = _two_groups(tables.checked_catalogue(catalogue), groups, control, treated)
     counts = catalogue.to_numpy(float)
     rng = np.random.default_rng(seed)
-    controls, cases = counts[:, ~is_treated], counts[:, is_treated]
+    controls = counts[:, ~is_treated]
+    cases = counts[:, is_treated]
 
     dispersion = _dispersion(controls)
     pooled_controls, pooled_cases = (np.rint(group.sum(axis=1) / dispersion).astype(int) for group in (controls, cases))

@@ -14,7 +14,7 @@ from sigkit.catalogue.contents import CUSTOM, SAVED_SHEET, Contents, Input, open
 from sigkit.catalogue.copy_number import Segments
 from sigkit.catalogue.rearrangements import Rearrangements
 from sigkit.catalogue.small_variants.mutations import Mutations
-from sigkit.errors import InputError, choose, counted, listed, yes_or_no
+from sigkit.errors import InputError, as_list, choose, counted, listed, yes_or_no
 from sigkit.files import read_matrix, read_sheet
 from sigkit.files.builds import build_name
 from sigkit.reference.selection import TERRITORIES, reference_for
@@ -117,7 +117,7 @@ class Cohort:
 
     def samples(self, names: str | Sequence[str]) -> list[str]:
         """Check that `names` are samples of the cohort; ``"all"`` stands for every one."""
-        names = [names] if isinstance(names, str) else list(names)
+        names = as_list(names)
         known = self.catalogue.columns
         if names == ["all"]:
             return list(known)
@@ -231,7 +231,7 @@ def read_cohort(
     if isinstance(sheet, pd.DataFrame) or sheet:
         cohort = cohort.with_sheet(sheet)
     if select:
-        cohort = _selected(cohort, [select] if isinstance(select, str) else select)
+        cohort = _selected(cohort, as_list(select))
     return cohort
 
 

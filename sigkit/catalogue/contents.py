@@ -19,8 +19,7 @@ from sigkit.errors import InputError, listed
 from sigkit.files import is_matrix, read_matrix
 from sigkit.files.text.discovery import HIDDEN_PREFIXES, may_be_table, names_variants
 from sigkit.files.variants import structure
-from sigkit.files.variants.samples import SOMATIC
-from sigkit.files.variants.survey import COPY_NUMBER, REARRANGEMENTS, STRUCTURE, TOTAL_COPIES
+from sigkit.files.variants.survey import COPY_NUMBER, REARRANGEMENTS, TOTAL_COPIES
 from sigkit.storage import PathLike
 
 Input: TypeAlias = PathLike | pd.DataFrame
@@ -105,8 +104,7 @@ def _open_variants(inputs: list[Any], reading: dict[str, Any]) -> list[Contents]
     strands = reading.pop("strands", None)
     plan = plan_for(inputs[0] if is_table else inputs, **reading)
     found: dict[str, Any] = {}
-    expects_variants = any(file.content == SOMATIC or (file.problem and not file.optional) for file in plan.files)
-    if expects_variants or not plan.columns(*STRUCTURE):
+    if not plan.has_only_structure:
         found["mutations"] = read_mutations(plan, **reading)
     if sources := structure.sources_in(plan.files, REARRANGEMENTS):
         found["rearrangements"] = rearrangements_in(sources, strands, reading.get("tumour") or ())

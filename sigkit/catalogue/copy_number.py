@@ -8,7 +8,7 @@ import pandas as pd
 
 from sigkit import channels
 from sigkit.catalogue import scars
-from sigkit.catalogue.large_variants import LargeVariants, joined, sources_of
+from sigkit.catalogue.large_variants import LargeVariants, joined, paths_of, sources_of
 from sigkit.errors import InputError, listed
 from sigkit.files.builds import HUMAN_BUILDS, build_name, human_lengths
 from sigkit.files.segments import SEGMENT_TABLE, segment_columns
@@ -129,7 +129,7 @@ def segments_in(sources: list[Source], build: str | None = None) -> Segments:
     provenance = {"build": known[0]} if len(known) == 1 and known[0] else {}
     if subclonal := table["subclonal"].sum():
         notes.append(f"{subclonal:,} segments have a second, subclonal state, which counts too.")
-    return Segments(table, ledger, dropped, notes, provenance, [item.name for item in sources if not item.is_frame])
+    return Segments(table, ledger, dropped, notes, provenance, paths_of(sources))
 
 
 def _in_order(records: pd.DataFrame) -> pd.DataFrame:
@@ -161,7 +161,8 @@ def _reasons(records: pd.DataFrame) -> pd.Categorical:
 
 def _refuse_overlaps(records: pd.DataFrame, sources: list[Source]) -> None:
     """Two callers' profiles of one tumour, or two tumours under one name, must not be added up."""
-    starts, ends = records["start"].to_numpy(), records["end"].to_numpy()
+    starts = records["start"].to_numpy()
+    ends = records["end"].to_numpy()
     samples = records["sample"].cat.codes.to_numpy()
     overlaps = (np.minimum(ends, np.roll(ends, 1)) - starts).clip(0) * _follows_same_chromosome(records)
     pooled = np.bincount(samples, overlaps) > _MOST_OVERLAP * np.bincount(samples, ends - starts)

@@ -123,7 +123,8 @@ class LargeVariants:
 
 
 def _crossed(rows: pd.Series, columns: pd.Series) -> np.ndarray:
-    height, width = len(rows.cat.categories), len(columns.cat.categories)
+    height = len(rows.cat.categories)
+    width = len(columns.cat.categories)
     return tallies.cross_count(rows.cat.codes.to_numpy(), height, columns.cat.codes.to_numpy(), width)
 
 
@@ -154,6 +155,11 @@ def _sources_in(path: Path, stem: str, role: str) -> list[Source]:
     sheets = [sheet for sheet in tables_in(path) if sheet.content == role] if is_workbook(path) else []
     sources = [replace(sheet.open(0), stem=sheet.label.stem if len(sheets) > 1 else stem) for sheet in sheets]
     return sources or [discovery.file_source(path, stem=stem)]
+
+
+def paths_of(sources: list[Source]) -> list[str]:
+    """The files behind these tables, a workbook once however many its sheets."""
+    return list(dict.fromkeys(str(source.path) for source in sources if source.path))
 
 
 def joined(tables: list[Table]) -> pd.DataFrame:

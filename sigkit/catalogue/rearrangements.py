@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from sigkit import channels
-from sigkit.catalogue.large_variants import LargeVariants, joined, sources_of
-from sigkit.errors import InputError, choose, listed
+from sigkit.catalogue.large_variants import LargeVariants, joined, paths_of, sources_of
+from sigkit.errors import InputError, as_list, choose, listed
 from sigkit.files import junctions
 from sigkit.files.breakends import read_breakends
 from sigkit.files.builds import builds_in_vcf_header, contig_order
@@ -87,7 +87,7 @@ def rearrangements_in(sources: list[Source], strands: str | None, tumour: str | 
         if start.lstrip().startswith(b"##fileformat=VCF"):
             builds |= builds_in_vcf_header(start)
             with closing(item.blocks):
-                vcfs.append(Table(item, (), read_breakends(item, [tumour] if isinstance(tumour, str) else tumour)))
+                vcfs.append(Table(item, (), read_breakends(item, as_list(tumour))))
         else:
             others.append(item)
     bedpes = list(read_tables(others, junctions.BEDPE, junctions.bedpe_columns))
@@ -112,8 +112,7 @@ def rearrangements_in(sources: list[Source], strands: str | None, tumour: str | 
     records.loc[placed.index[small], "reason"] = "under_1kb"
     ledger, dropped = Rearrangements.account(records)
     provenance = {"build": builds.pop()} if len(builds) == 1 else {}
-    inputs = [item.name for item in sources if not item.is_frame]
-    return Rearrangements(table[~small].reset_index(drop=True), ledger, dropped, notes, provenance, inputs)
+    return Rearrangements(table[~small].reset_index(drop=True), ledger, dropped, notes, provenance, paths_of(sources))
 
 
 def _lower_end_first(records: pd.DataFrame) -> pd.DataFrame:

@@ -119,7 +119,8 @@ def _transitions(arm: np.ndarray) -> int:
             height = _push(smooth, height, row)
     count = 0
     for index in range(1, height):
-        before, after = smooth[index - 1], smooth[index]
+        before = smooth[index - 1]
+        after = smooth[index]
         are_long = min(before[END] - before[START], after[END] - after[START]) >= 10 * MEGABASE
         count += are_long and after[START] - before[END] < 3 * MEGABASE
     return count

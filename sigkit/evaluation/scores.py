@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sigkit.analyses.matching import similarity
-from sigkit.errors import InputError, listed, number_between
+from sigkit.errors import InputError, as_list, listed, number_between
 from sigkit.results import Fit
 
 CUTOFFS = (0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
@@ -113,7 +113,7 @@ def score_signatures(
     [[0.5, 1.0]]
     """
     cosines = similarity(found, reference)
-    names = [truth] if isinstance(truth, str) else list(truth)
+    names = as_list(truth)
     if not names:
         raise InputError("There are no true signatures to score against. Name at least one.")
     if absent := [name for name in names if name not in cosines.columns]:

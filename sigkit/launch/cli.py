@@ -3,7 +3,6 @@
 import inspect
 import signal
 import sys
-import warnings
 from collections.abc import Callable
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -131,16 +130,15 @@ def _run(
 
 def _show_plan(values: dict[str, Any]) -> None:
     """Print the plan for reading variant files as TSV, and fail if a real run would."""
-    from sigkit import plan_files, storage
+    from sigkit import storage
+    from sigkit.catalogue.small_variants.reading import plan_for
 
     if not values.get("inputs"):
         raise InputError("--dry-run needs the variant files of one cohort.")
-    choices = {name: values[name] for name in values.keys() & inspect.signature(plan_files).parameters.keys()}
-    with warnings.catch_warnings(action="ignore"):
-        plan = plan_files(values["inputs"], **choices)
-    print(storage.tsv_text(plan.set_index("file")), end="")
-    if problems := plan.attrs["problems"]:
-        raise InputError(parameters.in_command_words("\n".join(problems)))
+    plan = plan_for(values["inputs"], **values)
+    print(storage.tsv_text(plan.table().set_index("file")), end="")
+    if plan.problems and not plan.has_only_structure:
+        raise InputError(parameters.in_command_words("\n".join(plan.problems)))
 
 
 def _stage_action(stage: str) -> Callable[..., None]:

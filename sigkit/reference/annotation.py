@@ -5,7 +5,7 @@ from functools import cache
 
 import pandas as pd
 
-from sigkit.errors import InputError
+from sigkit.errors import InputError, as_list
 from sigkit.reference.signatures import DATA
 
 
@@ -41,7 +41,7 @@ def without(signatures: pd.DataFrame, exclude: str | Collection[str]) -> pd.Data
     for word in ("artefact", "artefacts", "artifact", "artifacts"):
         groups[word] = list(known.index[known["artefact"]])
     groups["treatment"] = groups["treatments"] = list(known.index[known["treatment"]])
-    for word in [exclude] if isinstance(exclude, str) else exclude:
+    for word in as_list(exclude):
         key = str(word).strip().lower()
         if key not in groups:
             raise InputError(

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import sigkit
 from sigkit import progress
+from sigkit.extraction import joint
 from sigkit.solvers.model import constants
 from sigkit.solvers.similarity import cosine_matrix
 
@@ -200,6 +201,17 @@ def test_a_constant_companion_is_left_to_its_known_signature():
     catalogue += rng.poisson((cosmic[["SBS2", "SBS13"]] @ rng.uniform(0.4, 0.6, (2, 40))) * rng.lognormal(6, 1, 40))
     fit = sigkit.extract(catalogue, reference=cosmic.drop(columns="SBS13"))
     assert sigkit.similarity(fit.signatures[["denovo-A"]], cosmic[["SBS13"]]).iloc[0, 0] > 0.95
+
+
+def test_a_new_signature_is_found_among_many_samples_with_a_handful_of_mutations(monkeypatch):
+    monkeypatch.setattr(joint, "_ALWAYS_SEARCHED", 5)
+    catalogue = pd.concat([planted(samples=60, mutations=3)[0], planted(samples=20)[0]], axis=1, ignore_index=True)
+    searched = []
+    search = joint.searched
+    monkeypatch.setattr(joint, "searched", lambda problem, models: searched.extend(models) or search(problem, models))
+    fit = sigkit.extract(catalogue, reference=sigkit.cosmic()[NAMES[:-1]])
+    assert len(searched[0].shares) == (catalogue.sum() >= 10).sum() < 30
+    assert sigkit.match(fit.signatures.filter(like="denovo"))["match"].tolist() == ["SBS17b"]
 
 
 def test_a_reference_takes_no_rank():

@@ -449,4 +449,5 @@ def test_every_sheet_of_a_workbook_is_read(tmp_path):
             segments.to_excel(book, sheet_name=name, index=False)
     assert found(tmp_path / "S2.xlsx") == {"S2/P1": [10], "S2/P2": [20]}
     for read in (read_segments(tmp_path / "S2.xlsx"), read_cohort(tmp_path, "SBS6").segments):
+        assert read.inputs == [str(tmp_path / "S2.xlsx")]
         assert read.ledger["counted"].to_dict() == {"S2/A": 1, "S2/B": 1}

@@ -165,6 +165,14 @@ def test_a_dry_run_gives_the_plan_and_writes_nothing(tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_dry_run_passes_a_folder_of_copy_number_alone_and_fails_an_empty_one(tmp_path):
+    (tmp_path / "notes.txt").write_text("nothing")
+    assert CliRunner().invoke(app, ["run", str(tmp_path), "--dry-run"]).exit_code == 1
+    (tmp_path / "P1.tsv").write_text("chr\tstart\tend\tnMajor\tnMinor\n1\t1\t9000000\t2\t1\n")
+    done = CliRunner().invoke(app, ["run", str(tmp_path), "--dry-run"])
+    assert done.exit_code == 0 and "copy number" in done.stdout
+
+
 def test_lab_keeps_edited_copies(tmp_path):
     assert {path.stem for path in copy_notebooks(tmp_path)} == {*parameters.STAGES, "tour"}
     (tmp_path / "refit.ipynb").write_text("edited")

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from sigkit.solvers.jit import kernel
 from sigkit.solvers.logarithm import vector_log, vector_log32
 from sigkit.solvers.model import consensus, constants
 from sigkit.solvers.model.factorisation import Factorisation
@@ -11,6 +12,8 @@ from sigkit.solvers.model.noise import Spectra
 from sigkit.solvers.model.posterior import Posterior
 from sigkit.solvers.model.state import ABSENT, PRECISION, SHARE
 
+compiled_log32 = kernel(vector_log32)
+compiled_weigh = kernel(weigh)
 PRIOR = spike_and_slab(0.3).astype(np.float32)
 
 
@@ -29,7 +32,7 @@ def settled(counts, signatures, misfit=0.0, **options):
 def test_vector_logarithms_match_numpy():
     values = np.geomspace(1e-30, 1e30, 999)
     np.testing.assert_allclose([vector_log(value) for value in values], np.log(values), rtol=0, atol=2e-13)
-    np.testing.assert_allclose([vector_log32(np.float32(value)) for value in values], np.log(values), atol=2e-5)
+    np.testing.assert_allclose([compiled_log32(np.float32(value)) for value in values], np.log(values), atol=2e-5)
 
 
 def test_smoothing_keeps_the_total_and_the_chance_of_zero():
@@ -43,13 +46,15 @@ def test_smoothing_keeps_the_total_and_the_chance_of_zero():
 def test_a_marginal_equals_quadrature(estimate):
     precision, grid = 400.0, np.linspace(-0.3, 1.6, 200_001)
     slab = slab_density(grid) * np.exp(precision * grid * (estimate - grid / 2)) * (grid[1] - grid[0])
-    log_mass, log_odds, mean, _ = weigh(precision, precision * estimate, 0.0, PRIOR, np.empty(LEVELS, np.float32))
+    log_mass, log_odds, mean, _ = compiled_weigh(
+        precision, precision * estimate, 0.0, PRIOR, np.empty(LEVELS, np.float32)
+    )
     assert (log_mass, log_odds) == pytest.approx(np.log([PRIOR[0] + slab.sum(), slab.sum() / PRIOR[0]]), abs=0.01)
     assert mean == pytest.approx(slab @ grid / slab.sum(), rel=0.01)
 
 
 def test_a_deficit_is_no_evidence_of_presence():
-    assert weigh(5000.0, -3000.0, 0.0, PRIOR, np.empty(LEVELS, np.float32))[1] < np.log(0.3 / 0.7)
+    assert compiled_weigh(5000.0, -3000.0, 0.0, PRIOR, np.empty(LEVELS, np.float32))[1] < np.log(0.3 / 0.7)
 
 
 @pytest.mark.parametrize("mutations", [40, 3000])

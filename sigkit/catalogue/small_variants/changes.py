@@ -30,7 +30,9 @@ class Changes:
 
     def __init__(self, calls: Calls) -> None:
         indels: dict[str, int] = {}  # such as "-AT" and "+C"
-        shifts, codes, ends = [], [], [0]
+        shifts = []
+        codes = []
+        ends = [0]
         is_change = [a != b and not (a + b).strip(BASES) for a, b in zip(calls.refs, calls.alts, strict=True)]
         for ref, alt, is_valid in zip(calls.refs, calls.alts, is_change, strict=True):
             if is_valid and len(ref) == len(alt):

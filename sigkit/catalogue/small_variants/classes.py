@@ -97,7 +97,8 @@ def strands(genes: Genes | None, contig: str, sites: np.ndarray, purines: np.nda
     """The strand of each site's pyrimidine. `purines` describes the reference strand's bases."""
     if genes is None:
         return np.full(len(sites), -1, np.int8)
-    plus, minus = genes.plus.contains(contig, sites), genes.minus.contains(contig, sites)
+    plus = genes.plus.contains(contig, sites)
+    minus = genes.minus.contains(contig, sites)
     is_template = plus == (purines == PURINE)  # a gene on the plus strand is transcribed from the minus strand
     cases = [plus & minus, ~plus & ~minus, is_template]
     found = np.select(cases, np.array([BOTH, NEITHER, TRANSCRIBED], np.int8), np.int8(UNTRANSCRIBED))

@@ -146,7 +146,8 @@ def count_between(
     edges = np.concatenate([[0, contig.length], cuts, *(edge for layer in layers for edge in layer.on(name))])
     edges = np.unique(edges.clip(0, contig.length))
     inside = slice(None) if regions is None else regions.contains(name, edges[:-1])
-    starts, ends = edges[:-1][inside], edges[1:][inside]
+    starts = edges[:-1][inside]
+    ends = edges[1:][inside]
     groups = np.searchsorted(cuts, starts, "right")
     strands = 1 if genes is None else len("TUBN")
     if genes is not None:

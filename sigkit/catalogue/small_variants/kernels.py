@@ -32,7 +32,8 @@ def match_words(
     """Whether each word, `bases[bounds[word]:bounds[word + 1]]`, is found at its start."""
     matches = np.empty(len(starts), np.bool_)
     for row in range(len(starts)):
-        first, last = bounds[words[row]], bounds[words[row] + 1]
+        first = bounds[words[row]]
+        last = bounds[words[row] + 1]
         same = 0 <= starts[row] <= contig.length
         for at in range(first, last):
             same = same and base_at(contig, starts[row] + at - first) == bases[at]
@@ -46,7 +47,8 @@ def read_flanks(contig: Sequence, sites: np.ndarray, flanks: int) -> tuple[np.nd
 
     Also returns how many are known on both sides; those beyond are coded as A.
     """
-    codes, reaches = np.empty(len(sites), np.int64), np.empty(len(sites), np.int8)
+    codes = np.empty(len(sites), np.int64)
+    reaches = np.empty(len(sites), np.int8)
     for row in range(len(sites)):
         if row % _BATCH == 0:  # loads that do not wait for each other hide the wait for memory
             for ahead in range(row, min(row + _BATCH, len(sites))):

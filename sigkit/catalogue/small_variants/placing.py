@@ -204,7 +204,8 @@ def _loci(samples: np.ndarray, positions: np.ndarray) -> np.ndarray:
 
 def _in_trans(phases: np.ndarray) -> np.ndarray:
     """Whether each call and the next are in one phase set, and on no haplotype together."""
-    first, second = phases[:-1], phases[1:]
+    first = phases[:-1]
+    second = phases[1:]
     return (first > 0) & (second > 0) & (first >> 8 == second >> 8) & (first & second & 255 == 0)
 
 

@@ -11,7 +11,7 @@ from sigkit.catalogue.small_variants import ledger, tabulation
 from sigkit.catalogue.small_variants.mutations import Mutations
 from sigkit.catalogue.small_variants.placing import Counting, Placer
 from sigkit.catalogue.small_variants.provenance import describe
-from sigkit.errors import InputError, choose, listed, whole_number, yes_or_no
+from sigkit.errors import InputError, as_list, choose, listed, whole_number, yes_or_no
 from sigkit.files.fasta import Genome
 from sigkit.files.intervals import Genes, TableSource, read_genes, read_regions
 from sigkit.files.text.discovery import Files
@@ -198,10 +198,7 @@ def plan_for(
 
 def _names(names: Names) -> tuple[str, ...]:
     """Each name once, from one or several."""
-    if names is None:
-        return ()
-    texts = [names] if isinstance(names, str) else map(str, names)
-    return tuple(dict.fromkeys(filter(None, texts)))
+    return tuple(dict.fromkeys(filter(None, map(str, as_list(names)))))
 
 
 def _unmatched_genes(table: pd.DataFrame, genes: Genes | None) -> list[str]:

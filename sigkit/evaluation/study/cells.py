@@ -141,7 +141,8 @@ def _refit(cell: Cell) -> Outcome:
 
 def _reconstruction(cell: Cell) -> Outcome:
     whole = cell.source.catalogue
-    pieces, owners = whole, np.arange(whole.shape[1])
+    pieces = whole
+    owners = np.arange(whole.shape[1])
     if cell.split:
         counts, owners = split_hypermutators(whole.to_numpy(float))
         pieces = pd.DataFrame(counts, whole.index).add_prefix("piece ")

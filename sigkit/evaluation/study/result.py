@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from sigkit import storage
-from sigkit.errors import InputError, choose
+from sigkit.errors import InputError, as_list, choose
 from sigkit.evaluation.scores import checked_cutoffs, monte_carlo
 from sigkit.evaluation.study.rows import AXES, EXTRACTIONS, SIMULATED, scored
 
@@ -98,7 +98,7 @@ class Study:
     def pooled(self, by: Sequence[str] = ("method",), part: str = "recovery") -> pd.DataFrame:
         """The scores of ``recovery`` or ``rank``, averaged over every axis but the cut-off and those in `by`."""
         runs = self.runs[choose("part", part, EXTRACTIONS)]
-        axes = [choose("axis", axis, SIMULATED) for axis in ([by] if isinstance(by, str) else by)]
+        axes = [choose("axis", axis, SIMULATED) for axis in as_list(by)]
         return monte_carlo(runs, [*axes, "cutoff"], _RECOVERY_SCORES, [axis for axis in SIMULATED if axis not in axes])
 
     def cells(self, part: str) -> pd.DataFrame:

@@ -43,6 +43,7 @@ class Source:
     stem: str  # names a sample that the table does not name
     blocks: Generator[bytes, None, None]
     is_frame: bool = False
+    path: Path | None = None  # of the file or workbook that holds it
 
     def peek(self) -> list[bytes]:
         """The first block, and the second if there is one. The table can still be read from its start."""
@@ -57,13 +58,13 @@ class Source:
 
 def file_source(path: Path, block_bytes: int = 0, stem: str = "") -> Source:
     if is_workbook(path):
-        return text_source(str(path), sheet_text(workbook_rows(path)), stem=stem)
-    return Source(str(path), stem, _file_blocks(path, block_bytes or BLOCK_BYTES))
+        return text_source(str(path), sheet_text(workbook_rows(path)), stem=stem, path=path)
+    return Source(str(path), stem, _file_blocks(path, block_bytes or BLOCK_BYTES), path=path)
 
 
-def text_source(name: str, text: bytes, block_bytes: int = 0, stem: str = "") -> Source:
+def text_source(name: str, text: bytes, block_bytes: int = 0, stem: str = "", path: Path | None = None) -> Source:
     """Text that is in memory already, and so is one block whatever size is asked for."""
-    return Source(name, stem, (block for block in [text]))
+    return Source(name, stem, (block for block in [text]), path=path)
 
 
 def frame_source(frame: pd.DataFrame, block_bytes: int = 0, stem: str = "sample") -> Source:

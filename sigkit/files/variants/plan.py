@@ -48,6 +48,12 @@ class FilePlan:
         return [column for file in self.files for column in file.columns if not roles or column.role in roles]
 
     @property
+    def has_only_structure(self) -> bool:
+        """Whether there are files of copy number or rearrangements, and none that should hold small variants."""
+        has_variants = any(file.content == SOMATIC or (file.problem and not file.optional) for file in self.files)
+        return bool(self.columns(*STRUCTURE)) and not has_variants
+
+    @property
     def used(self) -> list[Column]:
         return [column for column in self.columns() if column.used]
 

@@ -91,7 +91,7 @@ def _sheets(workbook: Survey, path: Path, as_one_sample: bool) -> list[Survey]:
     files = {}
     for title, rows in sheets.items():
         name = f"{path}, sheet {title}" if len(sheets) > 1 else str(path)
-        opener = partial(discovery.text_source, name, discovery.sheet_text(rows))
+        opener = partial(discovery.text_source, name, discovery.sheet_text(rows), path=path)
         optional = workbook.optional or len(sheets) > 1
         files[title] = Survey(path, name, workbook.label, opener, optional).look(as_one_sample=as_one_sample)
     contents = Counter(file.content for file in files.values())

@@ -162,7 +162,7 @@ class Survey:
         start, *more = source.peek()
         if self._opens_as_structure(start[: start.find(b"\n") + 1]):  # which spares a search for variants
             if not more and not source.is_frame:
-                self.open = partial(text_source, self.name, start)
+                self.open = partial(text_source, self.name, start, path=self.path)
             return
         layout, genotypes = find_variants(source)
         self._describe(layout, genotypes, as_one_sample)
