@@ -16,7 +16,6 @@ from sigkit.evaluation.study.cohorts import named_cohorts
 from sigkit.evaluation.study.result import SHIPPED
 
 PROJECTS = {"breast": "BRCA", "lymphoma": "DLBC", "lung": "LUAD", "melanoma": "SKCM"}
-MOST_EXOMES = 200  # drawn from each cohort
 DESIGN = {  # where it departs from the paper preset
     "recovery": {"grid": "cross", "replicates": 10},
     "rank": {"replicates": 10},
@@ -28,8 +27,7 @@ DESIGN = {  # where it departs from the paper preset
 
 def real_cohorts(folder: Path) -> dict[str, pd.DataFrame]:
     entries = [f"{name}={project}" for name, project in PROJECTS.items()]
-    cohorts = named_cohorts(entries, folder / "tcga_wes.SBS96.tsv.gz", folder / "tcga_wes.samples.tsv", "tcga_project")
-    return {name: each.sample(frac=1, axis=1, random_state=0).iloc[:, :MOST_EXOMES] for name, each in cohorts.items()}
+    return named_cohorts(entries, folder / "tcga_wes.SBS96.tsv.gz", folder / "tcga_wes.samples.tsv", "tcga_project")
 
 
 def main() -> None:
