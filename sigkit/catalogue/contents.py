@@ -1,6 +1,7 @@
 """What an input holds: variants, matrices and saved results are opened here, and put together."""
 
 import os
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -17,7 +18,7 @@ from sigkit.catalogue.small_variants.mutations import Mutations
 from sigkit.catalogue.small_variants.reading import plan_for, read_mutations
 from sigkit.errors import InputError, listed
 from sigkit.files import is_matrix, read_matrix
-from sigkit.files.text.discovery import HIDDEN_PREFIXES, may_be_table, names_variants
+from sigkit.files.text.discovery import HIDDEN_PREFIXES, names_variants
 from sigkit.files.variants import structure
 from sigkit.files.variants.survey import COPY_NUMBER, REARRANGEMENTS, TOTAL_COPIES
 from sigkit.storage import PathLike
@@ -25,6 +26,7 @@ from sigkit.storage import PathLike
 Input: TypeAlias = PathLike | pd.DataFrame
 CUSTOM = "counts"  # stands for the kind of a matrix in the user's own alphabet
 SAVED_SHEET = "exact/sheet.parquet"
+_DOCUMENT = re.compile(r"(readme|licen[cs]e)(\.txt)?|.*\.(md|rst|pdf|html|docx|png|svg|log|md5)", re.IGNORECASE)
 # The classes of what catalogues are counted from, by `Kind.counted_from`.
 RECORDS: dict[str, Any] = {"mutations": Mutations, "segments": Segments, "rearrangements": Rearrangements}
 
@@ -123,16 +125,12 @@ def _open_variants(inputs: list[Any], reading: dict[str, Any]) -> list[Contents]
 
 
 def _matrices_in(path: Path) -> list[Path]:
-    """The file if it is a matrix, or the matrices of a folder that holds no other table and no folder."""
-    if not path.is_dir():
-        return [path] if not names_variants(path) and is_matrix(path) else []
-    matrices = []
-    for file in sorted(file for file in path.iterdir() if not file.name.startswith(HIDDEN_PREFIXES)):
-        if not names_variants(file) and is_matrix(file):
-            matrices.append(file)
-        elif file.is_dir() or names_variants(file) or may_be_table(file, optional=True):
-            return []
-    return matrices
+    """The file if it is a matrix, or the files of a folder that holds nothing else but documents."""
+    files = [path]
+    if path.is_dir():
+        shown = (file for file in path.iterdir() if not file.name.startswith(HIDDEN_PREFIXES))
+        files = sorted(file for file in shown if not _DOCUMENT.fullmatch(file.name))
+    return files if all(not names_variants(file) and is_matrix(file) for file in files) else []
 
 
 def _open_matrix(file: Path, custom_channels: bool) -> Contents:

@@ -211,7 +211,8 @@ def _is_bed(layout: Layout) -> bool:
 def _is_interval_list(layout: Layout) -> bool:
     """Picard's list counts from 1. It has a SAM header, or five columns of which the fourth is a strand."""
     row = next(layout.preview(1), [])
-    return b"##@" in layout.preamble or (not layout.header and len(row) == 5 and row[3] in ("+", "-"))
+    has_its_columns = not layout.header and len(row) == 5 and row[3] in ("+", "-")
+    return b"##@" in layout.preamble or (has_its_columns and "value" not in layout.roles)
 
 
 def _without_extras(blocks: Iterator[bytes]) -> Generator[bytes, None, None]:

@@ -28,7 +28,8 @@ def read_track(track: TableSource, column: str | bool = True) -> pd.DataFrame:
             layout.roles = layout.roles | {"value": (after_end or others)[0]}
         table, fields = read_spans(layout, is_bed=True)
     texts = {text.decode(errors="replace").strip() for text in fields.texts.get("value", ())}
-    texts = {text for text in texts if text.lower() not in MISSING}
+    directions = {"+", "-"} if "+" in texts else set()  # on its own, a dash is a missing value
+    texts = {text for text in texts if text in directions or text.lower() not in MISSING}
     if 2 * sum(map(is_number, texts)) > len(texts):
         table["value"] = fields.parsed("value", number, float)
     elif 0 < len(texts) <= MOST_LABELS:

@@ -132,12 +132,14 @@ def _show_plan(values: dict[str, Any]) -> None:
     """Print the plan for reading variant files as TSV, and fail if a real run would."""
     from sigkit import storage
     from sigkit.catalogue.small_variants.reading import plan_for
+    from sigkit.files.variants.survey import COPY_NUMBER, REARRANGEMENTS
 
     if not values.get("inputs"):
         raise InputError("--dry-run needs the variant files of one cohort.")
     plan = plan_for(values["inputs"], **values)
     print(storage.tsv_text(plan.table().set_index("file")), end="")
-    if plan.problems and not plan.has_only_structure:
+    reads_structure_alone = plan.has_only_structure and plan.columns(COPY_NUMBER, REARRANGEMENTS)
+    if plan.problems and not reads_structure_alone:
         raise InputError(parameters.in_command_words("\n".join(plan.problems)))
 
 

@@ -189,3 +189,11 @@ def test_a_folder_gives_each_tumour_its_small_variants_segments_and_rearrangemen
         "P1": "non-clustered_del_1-10Kb",
         "P2": "non-clustered_tds_1-10Kb",
     }
+
+
+@pytest.mark.parametrize("name", ["b.SBS96.all", "b.SBS96.all.gz", "b.xls", "b.vcf.zip"])
+def test_a_damaged_file_among_matrices_is_not_passed_over(tmp_path, name):
+    sigkit.write_matrix(matrix("SBS96", "P1"), tmp_path / "a.tsv")
+    (tmp_path / name).write_bytes(b"\x1f\x8b\x08")
+    with pytest.raises(sigkit.InputError):
+        sigkit.read_cohort(tmp_path)

@@ -145,3 +145,15 @@ def test_faults(write, reader, text, message):
 
 def test_frames_are_read_like_files():
     assert spans(read_regions(pd.DataFrame({"chrom": [1], "start": [3], "end": [8]}))) == [("1", 3, 8)]
+
+
+@pytest.mark.parametrize("further", ["", "\t7"])
+def test_a_track_of_plus_and_minus_keeps_both_and_counts_from_zero(write, further):
+    rows = [f"chr1\t{1000 * n}\t{1000 * (n + 1)}\t{sign}{further}\n" for n, sign in enumerate("+-+")]
+    track = read_track(write("".join(rows), "forks.bed"))
+    assert track["value"].tolist() == ["+", "-", "+"]
+    assert track["start"].tolist() == [0, 1000, 2000]
+
+
+def test_regions_may_lie_on_a_contig_with_brackets(write):
+    assert len(read_regions(write("chr1\t0\t10\nscaffold(2)\t0\t10\n", "odd.bed")).to_frame()) == 2

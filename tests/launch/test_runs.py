@@ -165,8 +165,8 @@ def test_a_dry_run_gives_the_plan_and_writes_nothing(tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_dry_run_passes_a_folder_of_copy_number_alone_and_fails_an_empty_one(tmp_path):
-    (tmp_path / "notes.txt").write_text("nothing")
+def test_a_dry_run_passes_a_folder_of_copy_number_alone_but_not_of_total_copies(tmp_path):
+    (tmp_path / "P1.tsv").write_text("sample\tchrom\tstart\tend\tcopy_number\nP1\t1\t1\t9000000\t3\n")
     assert CliRunner().invoke(app, ["run", str(tmp_path), "--dry-run"]).exit_code == 1
     (tmp_path / "P1.tsv").write_text("chr\tstart\tend\tnMajor\tnMinor\n1\t1\t9000000\t2\t1\n")
     done = CliRunner().invoke(app, ["run", str(tmp_path), "--dry-run"])

@@ -13,7 +13,7 @@ from sigkit.files.text.header import MISSING, Layout, Rows, cell_text
 from sigkit.files.text.tokeniser import NOT_AN_INTEGER
 from sigkit.limits import check_size
 
-_CONTIG = re.compile(r"\w[\w!#$%&*+./:;=?@^|~-]*", re.ASCII)
+_CONTIG = re.compile(r"\w[\w!#$%&()*+./:;=?@^|~-]*", re.ASCII)
 
 
 @dataclass
