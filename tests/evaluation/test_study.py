@@ -274,3 +274,19 @@ def test_the_shipped_study_covers_every_method_in_every_part():
     assert ran["recovery"] == ran["rank"] == ran["reconstruction"] <= set(TABLES["extraction"])
     assert ran["timing"] == ran["recovery"] | ran["refit"]
     assert (len(ran["recovery"]), len(ran["refit"])) == (16, 9)
+
+
+def test_the_shipped_study_has_ten_replicates_and_can_be_scored_at_any_cutoff():
+    study = sigkit.shipped_study()
+    assert study.coverage["replicates"].min() >= 10
+    sensitivity = study.at([0.8, 0.83, 0.85]).table.groupby("cutoff")["sensitivity"].mean()
+    assert sensitivity[0.8] == pytest.approx(study.table.query("cutoff == 0.8")["sensitivity"].mean())
+    assert sensitivity[0.8] > sensitivity[0.83] > sensitivity[0.85]
+
+
+@pytest.mark.parametrize("method", ["nmf", "helmsman", "negbin"])
+def test_a_cell_of_the_shipped_study_is_what_the_code_gives_today(method):
+    place = "profile == 'melanoma' and samples == 30 and mutations == 10000 and replicate == 0 and cutoff == 0.8"
+    shipped = sigkit.shipped_study().table.query(f"method == @method and {place}")
+    again = sigkit.evaluate(method, "melanoma", 30, 10_000, 0.8, replicates=1, workers=1).table
+    assert again["mean_cosine"].item() == pytest.approx(shipped["mean_cosine"].item(), abs=0.002)

@@ -36,8 +36,6 @@ def shipped() -> Study:
 def shipped_at_every_cutoff() -> pd.DataFrame:
     """Its summary for 30 samples of 1,000 mutations, at each of `CUTOFFS`."""
     usual = "samples == 30 and mutations == 1000"
-    if not shipped().cosines:
-        return shipped().summary.query(usual)
     return Study({}, cosines={"recovery": shipped().cosines["recovery"].query(usual)}).at(CUTOFFS).summary
 
 
