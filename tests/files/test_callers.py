@@ -255,7 +255,7 @@ def test_cells_may_drop_their_last_fields_and_records_their_genotypes(write):
 def test_a_vcf_that_a_spreadsheet_saved_keeps_its_header(write, separator):
     contigs = "".join(f"\n##contig=<ID={number},length=99>" for number in range(99))
     text = vcf(f"PEDIGREE=<Derived=y,Original=x>{contigs}", "x y", "10 T . GT 0/1 0/1")
-    cells = pd.DataFrame(line.split("\t") for line in text.splitlines())
+    cells = pd.Series(text.splitlines()).str.split("\t", expand=True)
     cells = cells.fillna("").map(lambda cell: f'"{cell}"' if "," in cell else cell)
     saved = "".join(separator.join(row) + "\r\n" for row in cells.to_numpy())
     assert read_mutations(write(saved)).ledger["counted"].to_dict() == {"y": 1}
