@@ -72,7 +72,7 @@ def extract(
 
 def prior_for(name: str, counts: np.ndarray, size: int, a: float, dispersion: float) -> RelevancePrior:
     """The constants of a named prior, for a run that starts with `size` signatures."""
-    (channels, samples) = counts.shape
+    channels, samples = counts.shape
     mean = counts.mean() / size
     if name == "l1":
         return RelevancePrior(1, 1, math.sqrt((a - 1) * (a - 2) * mean), channels + samples + a + 1, dispersion)

@@ -43,7 +43,7 @@ def extract(
     iterations = whole_number("iterations", iterations)
     log_sites = np.log(number_between("sites", sites, 1e-6))
     model = Model.of(problem.counts, problem.weights)
-    (channels, samples) = problem.counts.shape
+    channels, samples = problem.counts.shape
     constant = model.constant()
 
     def attempt(rank: int, _: object) -> tuple[Scored, dict]:

@@ -74,7 +74,8 @@ class Mixture:
             settled, at_leap = self.step(leap)
             if at_leap >= reached:
                 now = settled
-                longest = longest * (4 if length == longest else 1)
+                if length == longest:
+                    longest *= 4
             else:
                 now = twice
                 longest = max(longest / 4, 1)

@@ -154,7 +154,7 @@ class Factorisation:
 
     def overstretched(self) -> Self:
         """A copy for more signatures than the counts can determine, in which every one is pulled as a rare one is."""
-        other = self.select(np.arange(self.rank))
+        other = self.freed(self.fixed)
         other._rare = np.inf
         return other
 
@@ -177,7 +177,7 @@ class Factorisation:
     def infer(self, passes: int = 1, leverages: bool = False) -> Self:
         """Update the shares and their prior, holding the signatures."""
         posterior = self.posterior
-        (rank, channels) = self.signatures.shape
+        rank, channels = self.signatures.shape
         posterior.signatures = self.signatures.astype(np.float32)
         parsimony = np.where(flatness(self.signatures) > constants.BROAD, self._parsimony, 1)
         for _ in range(passes):

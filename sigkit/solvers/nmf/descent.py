@@ -32,7 +32,7 @@ def kl_step(left: np.ndarray, right: np.ndarray, side: int, data: Cells, weights
     """
     signatures = left[AHEAD]
     exposures = right[NOW if side else AHEAD]
-    (rank, channels) = signatures.shape
+    rank, channels = signatures.shape
     samples = exposures.shape[1]
     buffer = np.empty(rank * _BLOCK, np.float32)
     addend = np.empty((rank, channels), np.float32)

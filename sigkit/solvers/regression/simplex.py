@@ -60,9 +60,9 @@ def _evaluate(gram: np.ndarray, product: np.ndarray, x: np.ndarray, overlap: np.
         for b in range(len(x)):
             value += gram[a, b] * x[b]
         overlap[a] = value
-        total = total + x[a]
-        linear = linear + product[a] * x[a]
-        quadratic = quadratic + value * x[a]
+        total += x[a]
+        linear += product[a] * x[a]
+        quadratic += value * x[a]
     return total, linear, quadratic
 
 
@@ -115,7 +115,7 @@ def descend_greedily(
             keep = 1 - best_move
             quadratic = keep**2 * quadratic + 2 * keep * best_move * overlap[best] + best_move**2 * gram[best, best]
             linear = keep * linear + best_move * product[best]
-            total = total / keep
+            total /= keep
             for n in range(size):
                 x[n] *= keep
                 overlap[n] = keep * overlap[n] + best_move * gram[best, n]

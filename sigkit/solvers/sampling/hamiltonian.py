@@ -64,7 +64,7 @@ class Chain:
         for done in track(range(1, iterations + 1), label):
             accepted = self._advance(learning=done <= settled)
             total = total + self.x
-            since = since + 1
+            since += 1
             self.size *= np.exp((accepted - _ACCEPTANCE) * 1.5 / np.sqrt(since + 4))
             if done > settled:
                 sizes.append(self.size.copy())

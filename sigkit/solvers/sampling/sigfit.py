@@ -84,7 +84,7 @@ class Extraction(Fitting):
         super().__init__(likelihood, fixed, model)
         self.channels, self.held = fixed.shape
         self.rank = self.held + free
-        self._cut = (self.held + free) * len(likelihood.totals)
+        self._cut = self.rank * len(likelihood.totals)
         self._shape = max(self.channels, 30)  # of the gamma factor that keeps a signature's sum near 1
         self._rate = self._shape + self.channels
 
